@@ -1,0 +1,3 @@
+"""Stanchion, a guardrail gateway for AI agents."""
+
+__version__ = "0.1.0"
