@@ -1,0 +1,1 @@
+"""Detectors: they find facts in text and decide nothing. Import the one you need."""
