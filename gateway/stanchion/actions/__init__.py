@@ -1,0 +1,1 @@
+"""An action: one state machine for held calls, the ledger and the approvers' queue."""

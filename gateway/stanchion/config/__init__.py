@@ -1,0 +1,1 @@
+"""stanchion.yaml: its schema, and how it is loaded and checked."""
