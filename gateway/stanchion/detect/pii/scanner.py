@@ -1,0 +1,65 @@
+"""Runs many rules over a text in one Hyperscan pass."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import hyperscan
+
+from stanchion.detect.findings import Finding
+
+UNFINISHED = "unfinished"
+"""The type of a value that more text could complete. Only a stream takes note of it."""
+
+
+class Rule(NamedTuple):
+    """A cheap sign that a value may start here, and the careful check of it.
+
+    `trigger` is a Hyperscan expression over UTF-8. Its first byte is the one before the place
+    that `check` is called with; the text is given a line break at each end for that.
+    """
+
+    trigger: str
+    check: Callable[[str, int], Finding | None]
+
+
+def _note(rule: int, start: int, _end: int, _flags: int, hits: object) -> None:
+    hits.add((start, rule))  # type: ignore[attr-defined]
+
+
+class Scanner:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._checks = [rule.check for rule in rules]
+        self._database = hyperscan.Database()
+        self._database.compile(
+            [rule.trigger.encode() for rule in rules],
+            ids=list(range(len(rules))),
+            flags=hyperscan.HS_FLAG_SOM_LEFTMOST,
+        )
+        self._thread = threading.local()
+
+    def scan(self, text: str) -> list[Finding]:
+        """Every rule's findings. Among those at one place, the earlier rule's come first."""
+        try:
+            scratch = self._thread.scratch
+        except AttributeError:
+            scratch = self._thread.scratch = hyperscan.Scratch(self._database)
+        data = f"\n{text}\n".encode("utf-8", "surrogatepass")
+        hits: set[tuple[int, int]] = set()
+        self._database.scan(data, _note, 0, hits, scratch)
+        if not hits:
+            return []
+        found = []
+        is_ascii = text.isascii()
+        byte = offset = 0
+        for start, rule in sorted(hits):
+            if is_ascii:
+                offset = start
+            elif data[start + 1] & 0xC0 == 0x80:
+                continue
+            else:
+                offset += len(data[byte + 1 : start + 1].decode("utf-8", "surrogatepass"))
+                byte = start
+            if finding := self._checks[rule](text, offset):
+                found.append((rule, finding))
+        return [finding for _, finding in sorted(found)]
