@@ -42,6 +42,17 @@ class Context(Struct, frozen=True):
     steps: tuple[EarlierStep, ...] = ()
 
 
+class Run(Struct, frozen=True):
+    """What the tool door keeps about a call that it runs."""
+
+    server: str = ""  # the MCP server; empty for an HTTP tool
+    client: str = ""  # the caller's MCP session, whose upstream session the call belongs in
+    scope: str = ""  # the session, or nothing if the call joined none
+    idempotency_key: str = ""  # passed upstream
+    took_effect: bool = True  # False once it is certain that the tool did nothing
+    told: float = 0  # when the caller first heard the outcome
+
+
 class Action(Struct, kw_only=True):
     id: str
     kind: Kind = "call"
@@ -67,4 +78,10 @@ class Action(Struct, kw_only=True):
     denial: Signature | None = None
     created: float
     expires: float
+    changed: float = 0  # when it reached its status
     result: Any = None  # a call's result, or the answer to an escalated request
+    claimed_by: str = ""  # the approver who has taken an escalated request
+    resolution: Signature | None = None  # who settled an unknown outcome
+    undoes: str = ""  # the write that this call compensates
+    undone_by: str = ""  # the compensating call, once it has succeeded
+    run: Run | None = None  # set when the tool door, not the agent, runs the call
