@@ -94,7 +94,8 @@ async def _solve(
 
 
 def _identity(record: RepoDataRecord) -> tuple[str, ...]:
-    return record.name.normalized, str(record.version), record.build, (record.sha256 or b"").hex()
+    digest = (record.sha256 or b"").hex()
+    return record.name.normalized, str(record.version), str(record.build), digest
 
 
 if __name__ == "__main__":
