@@ -33,7 +33,7 @@ class Budget(Settings):
     month_tokens: int | None = Field(default=None, ge=0)
     month_steps: int | None = Field(default=None, ge=0)
     month_time: Seconds | None = None
-    output_ceiling: int = Field(default=4096, gt=0)
+    output_ceiling: int = Field(default=8192, gt=0)
     """The output limit of a capped request that sets none."""
     downgrade: Downgrade | None = None
     reply: str | None = None

@@ -28,9 +28,14 @@ def policy_name(wire_name: str) -> str:
     return wire_name[prefix.end() :] if prefix else wire_name
 
 
-def model_for(config: Config, name: str) -> Model | None:
-    found = _matching(config.models, name)
+def model_entry(config: Config, name: str) -> str | None:
+    found = _patterns(config.models, name)
     return found[-1] if found else None
+
+
+def model_for(config: Config, name: str) -> Model | None:
+    entry = model_entry(config, name)
+    return None if entry is None else config.models[entry]
 
 
 def tool_rule(config: Config, agent: Agent, tool: str) -> ToolRule:
@@ -55,11 +60,14 @@ def key_hashes(agent: Agent) -> list[str]:
     return [key_hash(key.get_secret_value()) for key in keys] + [h.lower() for h in hashes]
 
 
-def _matching(section: Mapping[str, _T], name: str) -> list[_T]:
-    """The entries that match a name, from the shortest glob to the exact name."""
+def _patterns(section: Iterable[str], name: str) -> list[str]:
+    """The keys that match a name, from the shortest glob to the exact name."""
     patterns = [pattern for pattern in section if pattern == name or fnmatchcase(name, pattern)]
-    patterns.sort(key=lambda pattern: (pattern == name, len(pattern)))
-    return [section[pattern] for pattern in patterns]
+    return sorted(patterns, key=lambda pattern: (pattern == name, len(pattern)))
+
+
+def _matching(section: Mapping[str, _T], name: str) -> list[_T]:
+    return [section[pattern] for pattern in _patterns(section, name)]
 
 
 def _merged(layers: Iterable[Settings]) -> dict[str, Any]:

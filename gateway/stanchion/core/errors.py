@@ -56,6 +56,11 @@ class RateLimited(Refusal):
     retryable = True
 
 
+class ClientGone(Refusal):
+    status = 499
+    code = "client_gone"
+
+
 class UpstreamFailed(Refusal):
     status = 502
     code = "upstream_failed"

@@ -1,0 +1,1 @@
+"""The two ways in: the model door and the tool door."""

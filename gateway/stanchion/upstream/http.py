@@ -1,0 +1,26 @@
+"""HTTP clients that go only where they are sent."""
+
+from datetime import timedelta
+from pathlib import Path
+
+from pyreqwest.client import Client, ClientBuilder
+
+from stanchion import __version__
+
+_CONNECT_TIMEOUT = 10
+
+
+def new_client(ca_file: Path | None = None, timeout: float = 600) -> Client:
+    """`timeout` is the longest silence, not the longest request."""
+    builder = (
+        ClientBuilder()
+        .user_agent(f"stanchion/{__version__}")
+        .follow_redirects(False)
+        .connect_timeout(timedelta(seconds=min(timeout, _CONNECT_TIMEOUT)))
+        .read_timeout(timedelta(seconds=timeout))
+        # Below the five seconds after which uvicorn and Node close an idle connection.
+        .pool_idle_timeout(timedelta(seconds=4))
+    )
+    if ca_file:
+        builder = builder.add_root_certificate_pem(ca_file.read_bytes())
+    return builder.build()
