@@ -5,8 +5,17 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
+from stanchion.detect.model_source import ModelSource
+
 TypeName = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Z0-9_]*$")]
 Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class ClassifierSettings(ModelSource):
+    """An ONNX token classifier whose findings are added to the built-in ones."""
+
+    labels: dict[str, TypeName] = {"PER": "PERSON", "PERSON": "PERSON"}
+    """The type for each of its labels, without `B-` and `I-`. Other labels are ignored."""
 
 
 class PiiSettings(BaseModel):
@@ -24,8 +33,4 @@ class PiiSettings(BaseModel):
     nlp_engine: Path | None = None
     """A file in Presidio's NLP engine YAML. Its findings are added to the built-in ones."""
 
-    classifier: str | None = None
-    """The Hugging Face name of an ONNX token classifier."""
-
-    classifier_dir: Path | None = None
-    """A folder that holds an ONNX token classifier."""
+    classifier: ClassifierSettings | None = None
