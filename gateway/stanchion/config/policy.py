@@ -2,9 +2,19 @@
 
 from pathlib import Path
 
-from stanchion.config.values import Settings
+from pydantic import Field, SecretStr
+
+from stanchion.config.values import Seconds, Settings
 
 
 class PolicySource(Settings):
     dir: Path | None = None
-    url: str | None = None
+    """Your Rego and data files, added to the shipped rules."""
+    url: str | None = Field(default=None, pattern=r"^https?://[^/\s@]+/?$")
+    """An OPA that you run. The gateway uploads its rules there and starts none of its own."""
+    token: SecretStr | None = None
+    """The bearer token for that OPA."""
+    opa: Path | None = None
+    """The OPA binary. Default: the one installed with Stanchion."""
+    timeout: Seconds = 5
+    """The longest that one decision may take."""

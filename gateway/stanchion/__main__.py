@@ -1,0 +1,3 @@
+from stanchion.cli import main
+
+main(prog_name="stanchion")
