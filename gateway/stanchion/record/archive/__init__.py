@@ -1,0 +1,1 @@
+"""Where the history is kept: beside the state, in SQLite or Redis."""
