@@ -17,7 +17,25 @@ _DOMAIN = re.compile(
     rf"(?:@|%40)(?:[{_LETTER}-]{{1,63}}\.){{1,8}}([A-Za-z]{{2,24}})(?![0-9A-Za-z_(])"
 )
 _FILE_ENDINGS = frozenset(
-    ["png", "jpg", "jpeg", "gif", "svg", "webp", "js", "ts", "css", "json", "txt", "py", "html", "yaml", "yml", "service", "socket"]
+    [
+        "png",
+        "jpg",
+        "jpeg",
+        "gif",
+        "svg",
+        "webp",
+        "js",
+        "ts",
+        "css",
+        "json",
+        "txt",
+        "py",
+        "html",
+        "yaml",
+        "yml",
+        "service",
+        "socket",
+    ]
 )
 _URL_USER = re.compile(r"://[^\s/@]*$")
 

@@ -4,12 +4,22 @@ import re
 from functools import cache, partial
 
 from stanchion.detect.findings import Finding
-from stanchion.detect.pii import contacts, custom, identifiers, labels, secrets
+from stanchion.detect.pii import (
+    contacts,
+    custom,
+    engines,
+    identifiers,
+    labels,
+    people,
+    secrets,
+    tables,
+)
 from stanchion.detect.pii.scanner import UNFINISHED, Scanner
 from stanchion.detect.pii.settings import PiiSettings
 from stanchion.detect.pii.spans import flatten, overlay, without
 from stanchion.detect.pii.stream import SensitiveStream
-from stanchion.detect.pii.types import CONTACT_TYPES, KNOWN_TYPES
+from stanchion.detect.pii.tagger import Tagger
+from stanchion.detect.pii.types import CONTACT_TYPES, KNOWN_TYPES, PERSON, STREET_ADDRESS
 from stanchion.detect.pii.view import View
 
 __all__ = ["PiiDetector", "SensitiveStream"]
@@ -20,13 +30,19 @@ def _scanner() -> Scanner:
     return Scanner([*secrets.rules(), *identifiers.rules(), *contacts.rules(), *labels.rules()])
 
 
+_tagger = cache(Tagger)
+
+
 class PiiDetector:
     """Safe to share between threads. Raises ValueError if the settings cannot be used."""
 
     def __init__(self, settings: PiiSettings) -> None:
         self._scanner = _scanner()
         self._custom = custom.load(settings)
-        self.types = KNOWN_TYPES | {pattern.type for pattern in self._custom}
+        self._tagger = _tagger()
+        self._engines = engines.load(settings)
+        own_types = {pattern.type for pattern in self._custom}
+        self.types = KNOWN_TYPES.union(own_types, *(engine.types for engine in self._engines))
         names = "|".join(self.types)
         self._stand_ins = re.compile(rf"<(?:{names}|[A-Z_]{{1,40}})_[a-z0-9]{{8}}>|\[(?:{names})\]")
         allowed = (re.escape(View(term).text).replace(r"\*", ".*") for term in settings.allow)
@@ -40,12 +56,25 @@ class PiiDetector:
             f for pattern in self._custom if pattern.type not in skip for f in pattern.find(text)
         ]
         found += [f for f in self._scanner.scan(text) if f.type != UNFINISHED]
-        if not found:
+        tagged = []
+        if not (PERSON in skip and STREET_ADDRESS in skip) and (
+            guesses := self._tagger.guesses(text)
+        ):
+            tagged = people.decide(text, guesses)
+        if "\n" in text:
+            found += tables.columns(text, tagged)
+        for engine in self._engines:
+            tagged += engine(text)
+        if not found and not tagged:
             return []
         found = self._wanted(found, text, skip)
+        # Where findings overlap, the part that may not be restored keeps its type.
         sensitive = flatten(f for f in found if f.type not in CONTACT_TYPES)
         contact = flatten(f for f in found if f.type in CONTACT_TYPES)
-        return view.in_source(self._around_stand_ins(overlay(sensitive, contact, text), text))
+        found = overlay(
+            overlay(sensitive, contact, text), flatten(self._wanted(tagged, text, skip)), text
+        )
+        return view.in_source(self._around_stand_ins(found, text))
 
     def sensitive_stream(self, skip: frozenset[str] = frozenset()) -> SensitiveStream:
         """A scan of one reply for every type but contact data."""

@@ -1,0 +1,84 @@
+"""Decides which of the tagger's guesses are names and addresses, in the light of the whole text."""
+
+import re
+
+from stanchion.detect.findings import Finding
+from stanchion.detect.pii.spans import flatten
+from stanchion.detect.pii.tagger import Guess
+from stanchion.detect.pii.types import PERSON
+
+_SURE = 0.5
+_SURE_IN_CODE = 0.97
+_CORE = re.compile(r"[#\w](?:.*\w)?", re.DOTALL)
+_NAME = re.compile(r"[^\W\d_]++(?:(?:[ '·•-]|\. ?| ['-] )[^\W\d_]++)*+")
+_IN_IDENTIFIER = re.compile(r"(?<=[a-z0-9_]\.)[a-z]|(?<=[/\\$@\d_])|(?<=::)|(?<=--)[a-z]", re.ASCII)
+_IDENTIFIER_GOES_ON = re.compile(
+    r"""[\d_@=\\]|\(\)|\.[a-z_]{2}|::|["']: ?["'\d\[{]|/[a-z]""", re.ASCII
+)
+_CODE = re.compile(
+    r"(?m)\w_\w+[(.]|\w\.\w+\(|\(\)|[\w\]] [-+!=|]?= |=>|->|[;{(]$|^\s*(?:def|class|import|return|from \S+ import) "
+    r'|"""|^\s*(?://|/?\*\*? @|:param)'
+)
+_CODE_CONTEXT = 400
+_ADDRESS_MARK = re.compile(r"\d|[路街道巷号村]")
+
+
+def _names(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    return [
+        match.span()
+        for match in _NAME.finditer(text, start, end)
+        if len(match[0]) > 1
+        and not (
+            match[0].isascii()
+            and " " not in match[0]
+            and (
+                _IN_IDENTIFIER.match(text, match.start())
+                or _IDENTIFIER_GOES_ON.match(text, match.end())
+            )
+        )
+    ]
+
+
+def _addresses(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    core = _CORE.search(text, start, end)
+    if not core or len(core[0]) < 5 or not any(map(str.isalpha, core[0])):
+        return []
+    return [core.span()] if " " in core[0] or _ADDRESS_MARK.search(core[0]) else []
+
+
+def _in_code(text: str, start: int) -> bool:
+    return len(_CODE.findall(text, max(0, start - _CODE_CONTEXT), start + _CODE_CONTEXT)) >= 3
+
+
+def _stands_in_code(text: str, finding: Finding, chance: float) -> bool:
+    """Code is full of capitalized words, so there only a clear, full name or address counts."""
+    value = text[finding.start : finding.end]
+    quoted = (
+        text[finding.start - 1 : finding.start] in "\"'"
+        and text[finding.end : finding.end + 1] in "\"'"
+    )
+    return (
+        chance > _SURE_IN_CODE
+        and not value.islower()
+        and (" " in value or quoted or not value.isascii())
+    )
+
+
+def decide(text: str, guesses: list[Guess]) -> list[Finding]:
+    sure: list[Finding] = []
+    doubtful: list[Finding] = []
+    for (start, end, kind), chance in guesses:
+        for span in (_names if kind == PERSON else _addresses)(text, start, end):
+            finding = Finding(*span, kind)
+            if chance > _SURE and (
+                _stands_in_code(text, finding, chance) or not _in_code(text, start)
+            ):
+                sure.append(finding)
+            elif kind == PERSON:
+                doubtful.append(finding)
+    if sure and doubtful:
+        # A short mention of somebody who is named elsewhere in the text.
+        names = [text[start:end] for start, end, kind in sure if kind == PERSON]
+        known = {*names, *(part for name in names for part in name.split())}
+        sure += [finding for finding in doubtful if text[finding.start : finding.end] in known]
+    return flatten(sure)

@@ -1,0 +1,91 @@
+"""Columns of CSV and Markdown tables, whose heading is too far from most cells to be their context."""
+
+import re
+from collections.abc import Iterator
+
+from stanchion.detect.findings import Finding
+from stanchion.detect.pii import labels
+from stanchion.detect.pii.types import PERSON, SECRET, STREET_ADDRESS
+
+Cell = tuple[int, int]
+
+_DELIMITERS = "|\t;,"
+_CELLS = {
+    mark: re.compile(rf' *+(?:"((?:[^"\n]|"")*+)" *+|([^{mark}\n]*+))(?:[{mark}]|$)')
+    for mark in _DELIMITERS
+}
+_HEADING_LINE = re.compile(
+    r"\n(?=[^\n|\t;,]{0,40}+[|\t;,])([^\n.!?{}=:]{3,1000}+)(?=\n[^\n|\t;,]{0,200}+[|\t;,])"
+)
+_SPACE = "[ _-]?"
+_HEADINGS = {
+    PERSON: re.compile(
+        rf"(?:first|last|middle|given|family|full|maiden|customer|patient|employee|student|contact){_SPACE}name"
+        r"|surname|.{0,4}姓名|联系人|收件人|收货人"
+    ),
+    STREET_ADDRESS: re.compile(
+        rf"(?:(?:home|street|mailing|shipping|billing|postal){_SPACE})?address(?:{_SPACE}line)?{_SPACE}\d?|street"
+        r"|(?:家庭|收货|通讯|联系)?[地住]址"
+    ),
+    SECRET: re.compile(rf"passw(?:or)?d|api{_SPACE}key|secret(?:{_SPACE}access{_SPACE}key)?|密码"),
+}
+_NAME = re.compile(
+    r"(?!none|null|n/a|unknown)[^\W\d_]+(?:[ ,.'·-]{1,2}[^\W\d_]+){0,5}\.?", re.IGNORECASE
+)
+_FORMS = {
+    PERSON: _NAME,
+    STREET_ADDRESS: re.compile(r"(?=.*\d)(?=.*[^\W\d])(?=.*[^!-~]).{6,200}"),
+    SECRET: re.compile(r"(?=.*\w)(?![Nn]one|null)[!-~]{6,200}"),
+}
+_NUMBER = re.compile(r"[+(]?[A-Za-z0-9 ()./-]{6,40}")
+_SHARE_OF_NAMES = 0.5
+
+
+def _cells(text: str, start: int, end: int, mark: str) -> list[Cell]:
+    cells = []
+    for match in _CELLS[mark].finditer(text, start, end):
+        first, last = match.span(match.lastindex or 0)
+        cells.append((first, first + len(text[first:last].rstrip())))
+        if match.end() == end and not match[0].endswith(mark):
+            break
+    return cells
+
+
+def _tables(text: str) -> Iterator[list[list[Cell]]]:
+    text, at = f"\n{text}\n", 0
+    while heading := _HEADING_LINE.search(text, at):
+        mark = next((mark for mark in _DELIMITERS if mark in heading[1]), ",")
+        rows, at = [_cells(text, *heading.span(1), mark)], heading.end()
+        if len(rows[0]) < 2 or any(end - start > 40 for start, end in rows[0]):
+            continue
+        while (end := text.find("\n", at + 1)) > 0 and len(
+            row := _cells(text, at + 1, end, mark)
+        ) == len(rows[0]):
+            rows.append(row)
+            at = end
+        if len(rows) > 1:
+            yield [[(start - 1, end - 1) for start, end in row] for row in rows]
+
+
+def columns(text: str, names: list[Finding]) -> list[Finding]:
+    """The cells under a telling heading, and the rest of a column that is mostly `names`."""
+    found = []
+    name_starts = {finding.start for finding in names if finding.type == PERSON}
+    for table in _tables(text) if text.count("\n") else ():
+        for (start, end), *cells in zip(*table, strict=True):
+            heading = text[start:end].strip("*")
+            kind = next((k for k, p in _HEADINGS.items() if p.fullmatch(heading.lower())), None)
+            kind = kind or labels.kind_of(heading)
+            if not kind and sum(s in name_starts for s, _ in cells) > max(
+                1, _SHARE_OF_NAMES * len(cells)
+            ):
+                kind = PERSON
+            if kind:
+                found += [Finding(s, e, kind) for s, e in cells if _fits(kind, text[s:e])]
+    return found
+
+
+def _fits(kind: str, value: str) -> bool:
+    if kind in _FORMS:
+        return _FORMS[kind].fullmatch(value) is not None
+    return _NUMBER.fullmatch(value) is not None and labels.fits(kind, value)
