@@ -2,7 +2,7 @@
 
 import base64
 from fnmatch import fnmatchcase
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
@@ -10,7 +10,6 @@ from stanchion.config.listening import Tls
 from stanchion.config.values import Address, Listen, Seconds, Settings, Sha256
 
 Role = Literal["viewer", "approver", "admin"]
-Secret = Annotated[SecretStr, Field(min_length=1)]
 
 _HTTP = ("http://", "https://")
 _ENCODED_SECRET = "whsec_"
@@ -38,7 +37,7 @@ class Access(Scope):
 
 
 class Approver(Access):
-    token: Secret | None = None
+    token: SecretStr | None = None
     """With no token, the entry is for the person of this name who signs in by OIDC."""
     token_sha256: Sha256 | None = None
 
@@ -46,7 +45,7 @@ class Approver(Access):
 class Oidc(Settings):
     issuer: str = Field(pattern=r"^https?://[^/\s]+")
     client_id: str
-    client_secret: Secret | None = None
+    client_secret: SecretStr | None = None
     scopes: tuple[str, ...] = ("openid", "email", "profile")
     name_claim: str = "email"
     """Names the person in the audit log, and in `approvers`."""
@@ -77,11 +76,11 @@ class Admin(Settings):
 
 
 class Target(Scope):
-    webhook: Secret | None = None
+    webhook: SecretStr | None = None
     """A URL that takes signed JSON events."""
-    secret: Secret | None = None
+    secret: SecretStr | None = None
     """Signs the webhook: `whsec_` and base64, or any other text."""
-    slack: Secret | None = None
+    slack: SecretStr | None = None
     """The URL of a Slack-compatible incoming webhook."""
 
     @property
@@ -99,8 +98,10 @@ class Target(Scope):
 
     @model_validator(mode="after")
     def _can_be_reached(self) -> Self:
-        if (self.webhook and self.slack) or not self.url.startswith(_HTTP):
-            raise ValueError("set either webhook or slack to an http or https URL")
+        if (self.webhook is None) == (self.slack is None):
+            raise ValueError("set either webhook or slack")
+        if self.url and not self.url.startswith(_HTTP):
+            raise ValueError("write the URL in full, beginning with https://")
         if self.webhook and not self.signing_key:
             raise ValueError("a webhook needs a secret to sign with")
         return self

@@ -1,0 +1,1 @@
+"""The admin port: the admin API, the console and the metrics."""

@@ -1,0 +1,61 @@
+// A call's arguments, each with where its value came from.
+
+import { h } from "../lib/dom.js";
+import { t } from "../lib/translate.js";
+import { originBadge } from "./labels.js";
+import { badge } from "./widgets.js";
+
+const LINE_KINDS = { "+": "ins", "-": "del", " ": "span" };
+
+export function argumentList(fields, evidence = []) {
+  if (fields.length === 0) return h("p.muted", t("No arguments."));
+  const byField = Map.groupBy(evidence, ({ argument }) =>
+    fields.find((field) => belongs(argument, field)),
+  );
+  const rows = fields.map((field) =>
+    h(
+      "div",
+      { class: field.kind },
+      h("dt", h("code", field.name)),
+      h("dd", value(field), sources(field, byField.get(field) ?? [])),
+    ),
+  );
+  return h("dl.arguments", rows);
+}
+
+/** Evidence names an argument by its dotted path, without positions in lists. */
+function belongs(argument, field) {
+  const path = field.name.replace(/\[\d+\]|"| → .*/g, "");
+  return argument === path || argument.startsWith(`${path}.`);
+}
+
+function value(field) {
+  if (field.kind !== "diff") return h("pre", field.text);
+  const line = ([sign, text]) => h(LINE_KINDS[sign], { "data-sign": sign }, text);
+  return h("pre.changes", (field.lines ?? []).map(line));
+}
+
+function sources(field, evidence) {
+  return evidence.map((source) =>
+    h(
+      "div.source",
+      h(
+        "div.row",
+        source.value !== field.text && h("code.muted.clipped", source.value),
+        source.destination && badge(t("Destination")),
+        originBadge(source.origin),
+        source.tool && h("code.muted", source.tool),
+      ),
+      source.passage &&
+        source.origin === "untrusted_tool" &&
+        h("blockquote.passage", highlighted(source.passage, source.value)),
+    ),
+  );
+}
+
+function highlighted(passage, value) {
+  const at = passage.indexOf(value);
+  return at < 0
+    ? passage
+    : [passage.slice(0, at), h("mark", value), passage.slice(at + value.length)];
+}

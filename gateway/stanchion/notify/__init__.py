@@ -1,0 +1,1 @@
+"""Tells people about holds, by signed webhook and by Slack-compatible message."""
