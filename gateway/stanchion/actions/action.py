@@ -42,14 +42,24 @@ class Context(Struct, frozen=True):
     steps: tuple[EarlierStep, ...] = ()
 
 
+class Client(Struct, frozen=True):
+    """Who calls, as an MCP server sees it. Calls of one client share an upstream session."""
+
+    key: str = ""
+    handshake: bool = False  # it speaks a revision that has `initialize`
+    capabilities: dict[str, Any] = {}
+
+
 class Run(Struct, frozen=True):
     """What the tool door keeps about a call that it runs."""
 
     server: str = ""  # the MCP server; empty for an HTTP tool
-    client: str = ""  # the caller's MCP session, whose upstream session the call belongs in
+    client: Client = Client()
     scope: str = ""  # the session, or nothing if the call joined none
     idempotency_key: str = ""  # passed upstream
     took_effect: bool = True  # False once it is certain that the tool did nothing
+    cause: str = ""  # of a failure or an unknown outcome, in the gateway's words
+    protocol_error: bool = False  # the result is a JSON-RPC error
     told: float = 0  # when the caller first heard the outcome
 
 
@@ -65,6 +75,7 @@ class Action(Struct, kw_only=True):
     request: str = ""
     trace_id: str = ""
     span_id: str = ""
+    sampled: bool | None = None
     tool: str
     arguments: dict[str, Any]  # real values
     redacted_arguments: dict[str, Any] = {}  # for viewers

@@ -143,6 +143,9 @@ class Actions(Machine):
         state, _ = await self.shelf.session(agent, session)
         return state.standing(tool, time.time())
 
+    async def note_read(self, agent: str, session: str, *, ok: bool) -> None:
+        await self.shelf.update_session(agent, session, lambda old: old.after_read(ok=ok))
+
     async def reset_session(self, agent: str, session: str) -> None:
         """Forget grants, failures and suspensions. Unknown outcomes stay in the queue."""
         await self.shelf.update_session(

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 
+from stanchion.actions import transitions
 from stanchion.actions.action import Action, Status
 from stanchion.actions.locks import Locks
 from stanchion.actions.shelf import Shelf
@@ -29,6 +30,7 @@ class Machine:
     def __init__(self, store: Store, keys: Keys, recorder: Recorder, retention: float) -> None:
         self.shelf = Shelf(store, keys, retention)
         self.locks = Locks(store)
+        self.store = store
         self._keys = keys
         self._recorder = recorder
         self._moved = asyncio.Event()
@@ -94,6 +96,13 @@ class Machine:
                 step = decide(action, now)
                 return await self._commit(step, sealed, bindings or {}, actor) if step else action
 
+    async def amend(self, id: str, change: Callable[[Action], Action]) -> None:
+        """Change bookkeeping that is no event and needs no record."""
+        async with self.locks.held(id):
+            action, sealed = await self.shelf.load(id)
+            if action:
+                await self.shelf.save(change(action), sealed, {}, moved=False)
+
     async def run(self) -> None:
         """Expire holds, and notice calls whose gateway has died."""
         while True:
@@ -127,9 +136,18 @@ class Machine:
             raise Conflict(f"{action.id} was changed by someone else.")
         if not recorded:
             self._recorder.write(record)
+        if action.undoes and action.status == "done":
+            await self._note_undone(action)
         self._moved.set()
         self._moved = asyncio.Event()
         return action
+
+    async def _note_undone(self, undo: Action) -> None:
+        def decide(write: Action, now: float) -> Step:
+            return transitions.step(write, "undone", now, undone_by=undo.id)
+
+        with suppress(Conflict, NotFound):
+            await self.move(undo.undoes, decide, undo.approvals[-1].approver)
 
     def _record(self, event: str, action: Action, actor: str) -> Record:
         now = time.time()
@@ -150,6 +168,7 @@ class Machine:
             duration=now - action.created,
             trace_id=action.trace_id,
             parent_span_id=action.span_id,
+            sampled=action.sampled,
         )
 
 

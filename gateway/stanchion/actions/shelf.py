@@ -16,6 +16,7 @@ from stanchion.state.store import Change, Store
 _T = TypeVar("_T")
 _FORMAT = 1
 _QUEUE = "actions:queue"
+_NEVER_STARTED: frozenset[Status] = frozenset({"pending", "approved", "denied", "expired"})
 _BY_DEADLINE: frozenset[Status] = frozenset({"pending", "approved", "running"})
 
 
@@ -89,6 +90,8 @@ class Shelf:
         if action.run is None or not moved:
             return await self._store.swap(changes, durable=moved)
         changes.append(await self._queue_change(action))
+        if action.kind != "call" or action.status in _NEVER_STARTED:
+            return await self._store.swap(changes, durable=True)
         while True:
             state, sealed = await self.session(action.agent, action.session)
             if action.status == "running" and state.running:

@@ -20,7 +20,7 @@ class SessionState(Struct, frozen=True, omit_defaults=True):
     grants: dict[str, float] = {}  # tool -> until when an approver allows it
     failures: int = 0  # in a row
     running: str = ""  # the one write in flight
-    unknown: tuple[str, ...] = ()
+    unknown: dict[str, float] = {}  # action -> since when its outcome is unknown
 
     @property
     def degraded(self) -> bool:
@@ -28,6 +28,10 @@ class SessionState(Struct, frozen=True, omit_defaults=True):
 
     def standing(self, tool: str, now: float) -> Standing:
         return Standing(self.grants.get(tool, 0) > now, self.degraded, bool(self.unknown))
+
+    def suspends(self, action: Action) -> bool:
+        """Whether an outcome has come into doubt that the action's approvers were not told of."""
+        return any(since > action.created for since in self.unknown.values())
 
     def after_read(self, *, ok: bool) -> "SessionState":
         if ok:  # Only a write that succeeds ends degradation.
@@ -38,12 +42,10 @@ class SessionState(Struct, frozen=True, omit_defaults=True):
         if action.status == "running":
             return replace(self, running=action.id)
         was_running = self.running == action.id
-        unknown = tuple(id for id in self.unknown if id != action.id)
-        state = replace(
-            self,
-            running="" if was_running else self.running,
-            unknown=(*unknown, action.id) if action.status == "unknown" else unknown,
-        )
+        unknown = {id: since for id, since in self.unknown.items() if id != action.id}
+        if action.status == "unknown":
+            unknown[action.id] = action.changed
+        state = replace(self, running="" if was_running else self.running, unknown=unknown)
         if action.status == "done":
             return replace(state, failures=0)
         return state._failed() if was_running and action.status != "released" else state
