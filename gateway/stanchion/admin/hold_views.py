@@ -1,5 +1,7 @@
 """An action as one person may see it. Each view lists what it shows, so a new field stays in."""
 
+from itertools import islice
+
 from msgspec.structs import replace
 
 from stanchion.actions.action import Action, Context, Signature
@@ -7,7 +9,8 @@ from stanchion.admin.auth.people import Person
 from stanchion.admin.fields import argument_fields, definition_fields
 from stanchion.config.lookup import tool_rule
 from stanchion.config.root import Config
-from stanchion.core.jsonio import JsonObject, encode_text
+from stanchion.config.tools import Compensation
+from stanchion.core.jsonio import JsonObject, encode_text, leaves
 
 _PREVIEW = 160
 
@@ -16,7 +19,7 @@ def brief(action: Action, person: Person) -> JsonObject:
     """A line of the queue."""
     shown = _shown(action, person)
     arguments = {} if action.kind == "definition" else shown.arguments
-    values = (v if isinstance(v, str) else encode_text(v) for v in arguments.values())
+    values = (v if isinstance(v, str) else encode_text(v) for _, v in islice(leaves(arguments), 8))
     preview = " · ".join(value[:_PREVIEW] for value in values)
     return {**_outline(shown, person), "preview": preview[:_PREVIEW]}
 
@@ -71,14 +74,20 @@ def may_stand(action: Action, config: Config) -> bool:
     )
 
 
+def undoing_tool(action: Action, config: Config) -> str | None:
+    agent = config.agents.get(action.agent)
+    named = tool_rule(config, agent, action.tool).compensate if agent else None
+    return named.tool if isinstance(named, Compensation) else named
+
+
 def _commands(action: Action, person: Person, config: Config) -> list[str]:
     if not person.may_decide(action.agent, action.tool):
         return []
     if action.status == "unknown":
         return ["resolve"]
     if action.status == "done" and action.run and not action.undone_by:
-        agent = config.agents.get(action.agent)
-        return ["undo"] if agent and tool_rule(config, agent, action.tool).compensate else []
+        tool = undoing_tool(action, config)
+        return ["undo"] if tool and person.may_decide(action.agent, tool) else []
     if action.status != "pending":
         return []
     if action.kind == "escalation":

@@ -127,8 +127,10 @@ async def resolve(
 
 
 @router.post("/holds/{id}/undo")
-async def undo(request: Request, person: Caller, action: Decidable) -> Reply:
+async def undo(request: Request, gateway: TheGateway, person: Caller, action: Decidable) -> Reply:
     """Run the tool that compensates a finished write. The answer is the compensating call."""
+    tool = hold_views.undoing_tool(action, gateway.current.config)
+    person.require(person.may_decide(action.agent, tool), f"run {tool}")
     tools: ToolDoor = request.app.state.tools
     return Reply(hold_views.full(await tools.compensate(action.id, person.name), person))
 

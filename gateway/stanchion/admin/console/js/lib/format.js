@@ -13,13 +13,17 @@ const dates = (options) => {
 
 const dollars = { style: "currency", currency: "USD", currencyDisplay: "narrowSymbol" };
 const cents = numbers(dollars);
-const fractionsOfCents = numbers({ ...dollars, maximumSignificantDigits: 2 });
+const fractionsOfCents = numbers({
+  ...dollars,
+  minimumFractionDigits: 4,
+  maximumFractionDigits: 4,
+});
 const share = numbers({ style: "percent", maximumFractionDigits: 1 });
 const relative = new Intl.RelativeTimeFormat(locale, { style: "narrow" });
 
 export const count = numbers();
 export const compact = numbers({ notation: "compact", maximumFractionDigits: 1 });
-export const usd = (value) => (value > 0 && value < 0.01 ? fractionsOfCents : cents)(value);
+export const usd = (value) => (value > 0 && value < 0.1 ? fractionsOfCents : cents)(value);
 export const percent = (value) => (value === null ? "–" : share(value));
 export const clock = dates({ timeStyle: "medium" });
 export const hourAndMinute = dates({ timeStyle: "short" });

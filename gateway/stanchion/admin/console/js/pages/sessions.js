@@ -30,12 +30,14 @@ const FILTERS = [
 const COLUMNS = [
   {
     title: t("Session"),
-    cell: ({ session, agent }) =>
+    cell: ({ session, agent, tools }) => [
       h(
         "a.session",
         { href: link("sessions", session, { agent }), "data-key": `${agent} ${session}` },
         h("code", session),
       ),
+      h("small.muted.clipped", tools.join(", ")),
+    ],
   },
   { title: t("Agent"), cell: (row) => row.agent },
   { title: t("Last active"), cell: (row) => ago(row.last) },
@@ -164,5 +166,5 @@ function guards(row) {
     held > 0 && badge(t("{n} held", { n: held }), "warn"),
     findings > 0 && badge(t("{n} found", { n: findings }), "info"),
   ];
-  return badges.some(Boolean) ? h("div.row.full", badges) : h("span.muted", "–");
+  return badges.some(Boolean) ? h("div.row.full", badges) : "";
 }

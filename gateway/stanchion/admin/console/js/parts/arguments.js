@@ -20,7 +20,10 @@ export function argumentList(fields, evidence = []) {
       h("dd", value(field), sources(field, byField.get(field) ?? [])),
     ),
   );
-  return h("dl.arguments", rows);
+  const strays = (byField.get(undefined) ?? []).map((source) =>
+    h("div", h("dt", h("code", source.argument)), h("dd", sources({}, [source]))),
+  );
+  return h("dl.arguments", rows, strays);
 }
 
 /** Evidence names an argument by its dotted path, without positions in lists. */

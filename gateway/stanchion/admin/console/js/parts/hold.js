@@ -50,7 +50,7 @@ export function holdPane(id, back, signal) {
 }
 
 function holdView(hold) {
-  const { user_request: request, evidence, steps } = hold.context;
+  const { user_request: request, steps } = hold.context;
   return [
     heading(hold),
     hold.redacted && notice("plain", t("Your role sees this with real values removed.")),
@@ -67,7 +67,7 @@ function holdView(hold) {
     request && card(t("The user asked"), h("blockquote", { tabindex: 0 }, request)),
     card(
       hold.status === "pending" || hold.kind !== "call" ? KINDS[hold.kind].subject : t("Call"),
-      argumentList(hold.fields, evidence),
+      subject(hold),
     ),
     hold.result_fields.length > 0 && card(t("Result"), argumentList(hold.result_fields)),
     h(
@@ -77,6 +77,11 @@ function holdView(hold) {
     ),
     references(hold),
   ];
+}
+
+function subject({ kind, fields, context }) {
+  const prose = kind !== "call" && fields.length === 1 && fields[0].kind === "text";
+  return prose ? h("p.text", fields[0].text) : argumentList(fields, context.evidence);
 }
 
 function heading(hold) {

@@ -73,6 +73,11 @@ function requestCard(step, title, time, mark) {
   const ownReasons = reasons.filter(
     (reason) => !calls.some((call) => call.reasons?.includes(reason)),
   );
+  // A model call brings the outcomes of earlier calls; a tool call ends in its own.
+  const decided = calls.map(callLine);
+  const ended = outcomes.map(({ tool, status }) =>
+    h("li.row", h("strong", tool), statusBadge(status)),
+  );
   return h(
     "article.card.stack",
     h(
@@ -93,11 +98,7 @@ function requestCard(step, title, time, mark) {
     ),
     excerpts.map((excerpt) => excerptView(excerpt, mark)),
     h("div.row", findings(step)),
-    h(
-      "ul.calls",
-      calls.map(callLine),
-      outcomes.map(({ tool, status }) => h("li.row", h("strong", tool), statusBadge(status))),
-    ),
+    h("ul.calls", step.kind === "tool" ? [decided, ended] : [ended, decided]),
     h(
       "small.muted.measures",
       measures(step)
