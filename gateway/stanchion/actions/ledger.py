@@ -69,7 +69,7 @@ class Ledger:
         """Wait until no write of the session is running, and keep others from starting."""
         async with self._actions.locks.held(self._shelf.key("turn", agent, session)):
             while (state := (await self._shelf.session(agent, session))[0]).running:
-                await self._actions.wait(state.running, WINDOW, ("running",))
+                await self._actions.wait(state.running, WINDOW, "running")
             yield state
 
     async def note_start(self, action: Action, scope: str) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from stanchion.actions import transitions
@@ -21,7 +21,7 @@ from stanchion.state.store import Store
 
 log = logging.getLogger(__name__)
 
-POLL = 0.1  # how soon a change made by another process is noticed
+_POLL = 0.1  # how soon a change made by another process is noticed
 _SWEEP_PAUSE = 0.5
 _SWEEP_PAGE = 8
 
@@ -49,24 +49,20 @@ class Machine:
         self,
         id: str,
         timeout: float,
-        statuses: Collection[Status] = ("pending",),
+        status: Status = "pending",
     ) -> Action:
-        """The action as soon as it has none of these statuses, or when the time is up."""
+        """The action as soon as it has left a status, or when the time is up."""
         deadline = time.monotonic() + timeout
         while True:
             action = await self.get(id)
             if action is None:
                 raise _missing(id)
             left = deadline - time.monotonic()
-            if action.status not in statuses or left <= 0:
+            if action.status != status or left <= 0:
                 return action
-            await self.next_move(min(left, POLL))
-
-    async def next_move(self, patience: float) -> None:
-        """Return when this process has moved any action, or after `patience`."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(patience):
-                await self._moved.wait()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(left, _POLL)):
+                    await self._moved.wait()
 
     async def create(
         self, action: Action, bindings: Mapping[str, str | None], actor: str = ""

@@ -1,0 +1,75 @@
+"""What a caller is told about a call, in words that a model will not take for success."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from stanchion.actions.action import Action, Run
+from stanchion.core.jsonio import Json
+from stanchion.doors.tool.tool import Reply
+
+Word = Literal["ok", "pending_action", "denied", "failed", "unknown", "interrupted"]
+
+
+class Answer(Struct, kw_only=True):
+    status: Word
+    message: str = ""
+    value: Json = None  # from the upstream, screened
+    protocol_error: bool = False  # `value` is a JSON-RPC error, not a result
+    replayed: bool = False  # this request did not run the call
+    action: str = ""
+    reasons: tuple[str, ...] = ()
+
+
+def denied(tool: str, reasons: tuple[str, ...], action: str = "") -> Answer:
+    message = f"{tool} was not run: {'; '.join(reasons)}"
+    return Answer(status="denied", message=message, reasons=reasons, action=action)
+
+
+def pending(action: Action) -> Answer:
+    if action.status == "pending":
+        state = "waits for a person's approval"
+    else:
+        state = "is approved, and waits for its turn"
+    message = (
+        f"{action.tool} has not run yet: it {state} (hold {action.id}). Do not say that it is "
+        "done. Repeat the same call later to get its result; it will not run twice."
+    )
+    reasons = action.redacted_reasons
+    return Answer(status="pending_action", message=message, action=action.id, reasons=reasons)
+
+
+def of_reply(tool: str, reply: Reply, screened: Json) -> Answer:
+    cause = f": {reply.cause}" if reply.cause else ""
+    message = ""
+    if reply.status == "failed":
+        message = f"{tool} {'did not succeed' if reply.delivered else 'was not run'}{cause}."
+    elif reply.status == "unknown":
+        message = (
+            f"{tool} may or may not have taken effect{cause}. Do not assume that it succeeded, and "
+            "do not try it in another way. Tell the user that the outcome is being checked."
+        )
+    return Answer(
+        status=reply.status, message=message, value=screened, protocol_error=reply.protocol_error
+    )
+
+
+def stored_reply(action: Action) -> Reply:
+    """The outcome of an action that has run, as its tool gave it."""
+    run = action.run or Run()
+    cause = run.cause or "the gateway stopped while the call was running"
+    if action.status == "done":
+        return Reply("ok", action.result)
+    if action.status != "failed":
+        return Reply("unknown", action.result, cause, run.protocol_error)
+    cause = "a check found that it did not take effect" if action.resolution else run.cause
+    return Reply("failed", action.result, cause, run.protocol_error, run.took_effect)
+
+
+def why_not(action: Action) -> str:
+    if action.denial is None:
+        return "its hold expired, which counts as a denial"
+    note = f": {action.denial.note}" if action.denial.note else ""
+    if action.denial.approver == "policy":
+        return f"policy no longer allows it{note}"
+    return f"an approver denied it{note}"

@@ -1,0 +1,49 @@
+"""A plain HTTP tool: its arguments are POSTed as JSON."""
+
+from collections.abc import Mapping
+
+from stanchion.actions.action import Client
+from stanchion.config.servers import HttpTool
+from stanchion.core import jsonio
+from stanchion.core.errors import Malformed
+from stanchion.core.jsonio import Json, JsonObject
+from stanchion.doors.tool.breaker import CircuitBreaker
+from stanchion.doors.tool.tool import Reply
+from stanchion.doors.tool.wire import Wire, http_failure
+
+
+class PlainTool:
+    server = ""
+    client = Client()
+    read_only = False
+
+    def __init__(self, name: str, settings: HttpTool, limit: int) -> None:
+        self.name = name
+        self.settings = settings
+        self.definition: JsonObject = {
+            "name": name,
+            "description": settings.description,
+            "inputSchema": {"type": "object", **settings.input_schema},
+        }
+        self.breaker = CircuitBreaker(settings.breaker)
+        self.wire = Wire(settings.url, settings, limit)
+
+    async def connect(self) -> None:
+        """The connection is made as the request is sent."""
+
+    async def send(self, arguments: JsonObject, context: Mapping[str, str]) -> Reply:
+        async with self.wire.request("POST", context, jsonio.encode(arguments)) as response:
+            value = json_or_text((await self.wire.body(response)).decode("utf-8-sig", "replace"))
+        if 200 <= response.status < 300:
+            return Reply("ok", value)
+        return http_failure(response.status, value)
+
+    def data(self, value: Json) -> Json:
+        return value
+
+
+def json_or_text(text: str) -> Json:
+    try:
+        return jsonio.decode(text) if text else None
+    except Malformed:
+        return text

@@ -1,0 +1,1 @@
+"""MCP, towards agents and towards servers. Imported only when it is needed."""

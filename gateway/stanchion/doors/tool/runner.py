@@ -1,0 +1,83 @@
+"""Takes one call through the guards to its tool. The same for HTTP tools and MCP."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from stanchion.actions.action import Action
+from stanchion.actions.ledger import Ledger
+from stanchion.core.jsonio import JsonObject
+from stanchion.doors.tool import answer, dispatch
+from stanchion.doors.tool.answer import Answer
+from stanchion.doors.tool.execution import Executor
+from stanchion.doors.tool.tool import Tool
+from stanchion.doors.tool.writing import Writing, screen
+from stanchion.pipeline.gateway import Gateway
+from stanchion.pipeline.tool_guard import ToolCall, ToolGuard
+
+_T = TypeVar("_T")
+
+
+class Runner:
+    def __init__(self, gateway: Gateway) -> None:
+        self._actions = gateway.actions
+        self.ledger = Ledger(gateway.actions)
+        self.executor = Executor(gateway, self.ledger)
+        self._writes: set[asyncio.Task[Any]] = set()
+
+    async def call(
+        self, guard: ToolGuard, tool: Tool, arguments: JsonObject, idempotency_key: str = ""
+    ) -> Answer:
+        call = await _prepare(guard, tool, arguments)
+        if call.rule.risk == "read":
+            return await self._read(guard, tool, call)
+        writing = Writing(self._actions, self.ledger, self.executor, guard, tool, call)
+        task = self.protect(writing.request(idempotency_key))
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            # Breaking off would turn a write that is about to succeed into an unknown outcome.
+            writing.abandoned = True
+            await asyncio.gather(asyncio.shield(task), return_exceptions=True)
+            raise
+
+    async def resume(self, guard: ToolGuard, tool: Tool, action: Action) -> None:
+        """Run an approved call for which no caller is waiting."""
+        call = await _prepare(guard, tool, action.arguments)
+        await Writing(self._actions, self.ledger, self.executor, guard, tool, call).resume(action)
+
+    def protect(self, work: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:
+        """Run work that may write in a task that `drain` waits for."""
+        task = asyncio.create_task(work)
+        self._writes.add(task)
+        task.add_done_callback(self._writes.discard)
+        return task
+
+    async def drain(self) -> None:
+        while self._writes:
+            await asyncio.wait(self._writes)
+
+    async def _read(self, guard: ToolGuard, tool: Tool, call: ToolCall) -> Answer:
+        exchange = guard.exchange
+        decision = await guard.judge(call)
+        if decision.verdict == "deny" and not exchange.observing:
+            return answer.denied(call.name, call.record.reasons)
+        if decision.verdict == "hold" and not exchange.observing:
+            # A rule may hold a read. From here on it is an action like any other.
+            writing = Writing(self._actions, self.ledger, self.executor, guard, tool, call)
+            return await asyncio.shield(self.protect(writing.request("", decision)))
+        with exchange.phase("tool", call.name) as phase:
+            context = {"traceparent": exchange.traceparent(phase)}
+            reply = await dispatch.read(tool, call.arguments, call.rule.timeout, context)
+        if reply.status != "interrupted":
+            await guard.conclude(call, reply.status, tool.data(reply.value))
+            if call.has_session:
+                await self._actions.note_read(
+                    exchange.agent_name, call.session, ok=reply.status == "ok"
+                )
+        return answer.of_reply(call.name, reply, await screen(guard, call, reply))
+
+
+async def _prepare(guard: ToolGuard, tool: Tool, arguments: JsonObject) -> ToolCall:
+    schema = tool.definition.get("inputSchema")
+    return await guard.prepare(tool.name, arguments, schema, read_only=tool.read_only)
