@@ -15,6 +15,7 @@ from stanchion.state.errors import StoreUnavailable
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+BACKLOG = 32 << 20
 _RETRY_AFTER = 0.2
 
 

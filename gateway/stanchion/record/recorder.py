@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from stanchion.config.root import Config
 from stanchion.core.errors import Unavailable
@@ -17,12 +18,15 @@ from stanchion.record.audit.anchors import Anchors
 from stanchion.record.audit.log import STALLED_AFTER, AuditLog, audit_unavailable
 from stanchion.record.audit.retention import expire_audit
 from stanchion.record.history import History
-from stanchion.record.outbox import Outbox
+from stanchion.record.outbox import BACKLOG, Outbox
 from stanchion.record.record import Record
 from stanchion.state.keyring import keep_shared
 from stanchion.state.keys import Keys
-from stanchion.state.open import explained
+from stanchion.state.open import explained, redis_client
 from stanchion.state.store import Store
+
+if TYPE_CHECKING:
+    from stanchion.record.audit.relay import Relay
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +34,6 @@ Sink = Callable[[Sequence[Record]], None]
 
 _GATHER = 0.1
 _LARGEST_BATCH = 256  # encoding it holds the event loop for a few milliseconds
-_BACKLOG = 32 << 20
 
 
 async def open_recorder(config: Config, store: Store, keys: Keys) -> "Recorder":
@@ -49,8 +52,9 @@ class Recorder:
         self._anchors = Anchors(store, keys)
         self._log = AuditLog(config, self._anchors, keys)
         self._to_history: Outbox[Batch] = Outbox(
-            "The history", archive.add, most_at_once=4, capacity=_BACKLOG
+            "The history", archive.add, most_at_once=4, capacity=BACKLOG
         )
+        self._relay = _relay(config, store)
         self._pending: list[Record] = []
         self._sinks: list[Sink] = []
         self._unrecorded = 0
@@ -70,6 +74,8 @@ class Recorder:
             _every(5, self._archive.expire),
             _every(3600, self._expire_audit),
         ]
+        if self._relay:
+            jobs += [self._relay.outbox.run(), _every(0.5, self._relay.collect)]
         self._tasks = [asyncio.create_task(job) for job in jobs]
 
     def check(self) -> None:
@@ -78,7 +84,7 @@ class Recorder:
             raise audit_unavailable()
 
     def write(self, record: Record) -> None:
-        if record.error and self._log.outbox.size > _BACKLOG:
+        if record.error and self._log.outbox.size > BACKLOG:
             # Every request is being refused by now, and those refusals must not fill the memory.
             self._unrecorded += 1
             return
@@ -102,6 +108,8 @@ class Recorder:
         """Wait until what was written is in the log and the history, unless they are failing."""
         await self._catch_up(STALLED_AFTER)
         await self._log.outbox.delivered(STALLED_AFTER)
+        if self._relay:
+            await self._relay.outbox.delivered(STALLED_AFTER)
         with suppress(Unavailable):
             await self._log.anchor()
 
@@ -117,6 +125,8 @@ class Recorder:
         await asyncio.gather(*tasks, return_exceptions=True)
         with suppress(Unavailable):
             await self._log.finish()
+            if self._relay:
+                await self._relay.finish()
         await self._archive.close()
 
     def _dispatch(self) -> None:
@@ -126,7 +136,9 @@ class Recorder:
         if not records:
             return
         bodies = [codec.encode_without_detail(record) for record in records]
-        self._log.append(bodies)
+        chunk = self._log.append(bodies)
+        if self._relay:
+            self._relay.outbox.add(chunk, len(chunk.data))
         keys = self._keys if self._config.retention.details else None
         batch = make_batch(records, bodies, keys)
         self._to_history.add(batch, batch.size)
@@ -141,7 +153,7 @@ class Recorder:
         await self._to_history.delivered(timeout)
 
     async def _report_unrecorded(self) -> None:
-        if self._unrecorded and self._log.outbox.size < _BACKLOG:
+        if self._unrecorded and self._log.outbox.size < BACKLOG:
             note, self._unrecorded = f"{self._unrecorded} refused requests have no record", 0
             self.write(
                 Record(id=new_id("adm"), time=time.time(), kind="admin", event="gap", note=note)
@@ -152,12 +164,23 @@ class Recorder:
         await expire_audit(self._config.state, self._anchors, before)
 
 
+def _relay(config: Config, store: Store) -> "Relay | None":
+    if client := redis_client(store):
+        from stanchion.record.audit.relay import Relay
+
+        return Relay(config, store, client)
+    return None
+
+
 async def _every(seconds: float, job: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             await job()
         except Unavailable:
             pass  # the store reports its own absence
+        except OSError as error:
+            log.error("Upkeep of the records failed: %s", error)
+            await asyncio.sleep(5)
         except Exception:
             log.exception("Upkeep of the records failed.")
         await asyncio.sleep(seconds)

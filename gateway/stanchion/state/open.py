@@ -3,19 +3,37 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from stanchion.config.problems import ConfigError
 from stanchion.config.root import Config
+from stanchion.config.storage import Redis
 from stanchion.state.errors import StoreUnavailable
-from stanchion.state.keyring import load_material
+from stanchion.state.keyring import load_material, master_secret
 from stanchion.state.keys import Keys
 from stanchion.state.sqlite.store import SqliteStore
 from stanchion.state.store import Store
 
+if TYPE_CHECKING:
+    from stanchion.state.redis.client import Client
+
 
 async def open_store(config: Config) -> Store:
     with explained(config):
-        return await SqliteStore.open(config.state)
+        if config.redis is None:
+            return await SqliteStore.open(config.state)
+        from stanchion.state.redis.store import RedisStore
+
+        master_secret(config)
+        settings = config.redis
+        return await RedisStore.open(
+            settings if isinstance(settings, Redis) else Redis(url=settings)
+        )
+
+
+def redis_client(store: Store) -> "Client | None":
+    """A Redis store's connections, found without importing Redis's library for a SQLite one."""
+    return getattr(store, "client", None)
 
 
 async def open_keys(config: Config, store: Store, *, create: bool = True) -> Keys:
