@@ -89,9 +89,9 @@ def model_content(excerpts: list[Excerpt]) -> list[KeyValue]:
         if excerpt.channel in ("user", "tool_result")
     ]
     said = [_part(excerpt) for excerpt in excerpts if excerpt.channel in ("reply", "tool_call")]
-    messages = {
+    messages: Attributes = {
         "gen_ai.input.messages": asked,
-        "gen_ai.output.messages": said and [{"role": "assistant", "parts": said}],
+        "gen_ai.output.messages": [{"role": "assistant", "parts": said}] if said else [],
     }
     return [_text(key, jsonio.encode_text(value)) for key, value in messages.items() if value]
 

@@ -79,8 +79,8 @@ class MetricExport:
             sum=cells[-1],
             bucket_counts=counts,
             explicit_bounds=metric.bounds,
-            min=None,  # type: ignore[arg-type]  # optional in the protocol
-            max=None,  # type: ignore[arg-type]
+            min=None,
+            max=None,
         )
 
 

@@ -4,11 +4,13 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.sampling import Decision
 
 from stanchion import __version__
 from stanchion.record.record import Record
@@ -52,8 +54,11 @@ class TraceExport:
 
     async def flush(self) -> None:
         while self._queue:
-            records = [self._queue.popleft() for _ in range(min(self._batch, len(self._queue)))]
-            if not await asyncio.to_thread(self._sender.send, await self._request(records)):
+            records = list(islice(self._queue, self._batch))
+            request = await self._request(records)
+            for _ in records:  # only now, so that a stop while building loses none
+                self._queue.popleft()
+            if not await asyncio.to_thread(self._sender.send, request):
                 self._dropped(len(records))
 
     def shutdown(self) -> None:
@@ -73,9 +78,9 @@ class TraceExport:
         return request
 
     def _sampled(self, record: Record) -> bool:
-        return self._sampler.should_sample(
-            _PARENTS[record.sampled], int(record.trace_id, 16), record.event
-        ).decision.is_sampled()
+        parent, trace_id = _PARENTS[record.sampled], int(record.trace_id, 16)
+        result = self._sampler.should_sample(parent, trace_id, record.event)
+        return result.decision is Decision.RECORD_AND_SAMPLE
 
 
 def _remote_parent(flags: int) -> Context:
