@@ -5,8 +5,9 @@ dialect cannot read raises `Malformed` in a request and `UpstreamFailed` in a re
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, Protocol
+
+from msgspec import Struct
 
 from stanchion.core.errors import Refusal
 from stanchion.core.jsonio import Json, JsonObject
@@ -15,14 +16,14 @@ from stanchion.core.usage import Usage
 Role = Literal["system", "user", "assistant", "tool"]
 
 
-@dataclass(slots=True)
-class Text:
+class Text(Struct):
     """One string, and the place where it sits."""
 
     holder: Any
     key: str | int
     value: str
     attached: bool = False  # a document, search result or hosted tool's result, not its sender's
+    reasoning: bool = False
 
     def set(self, value: str) -> None:
         self.holder[self.key] = self.value = value
@@ -31,7 +32,7 @@ class Text:
 class Call(Protocol):
     """A tool call of any kind that a client may execute."""
 
-    id: str
+    id: str  # empty for Chat's legacy `function_call`, and so is its result's `call_id`
     name: str  # the declared name, or the kind for calls that have none: `local_shell`, ...
     choice: int
 
@@ -49,8 +50,7 @@ class Call(Protocol):
         """The inverse of `text`."""
 
 
-@dataclass(slots=True)
-class Result:
+class Result(Struct):
     """What a client's tool returned."""
 
     call_id: str
@@ -58,8 +58,7 @@ class Result:
     failed: bool | None  # None where the API has no flag
 
 
-@dataclass(slots=True)
-class Turn:
+class Turn(Struct):
     """One message, or the run of items that one reply was made of.
 
     Signed or encrypted reasoning is never among the texts.
@@ -70,6 +69,8 @@ class Turn:
     calls: Sequence[Call] = ()
     results: Sequence[Result] = ()
     extras: Sequence[Text] = ()  # names, unsigned reasoning, citations, unknown fields
+    at: int = -1  # where it starts in the request's history; -1 for a prompt outside it
+    size: int = 1  # how many items it is made of
 
 
 class Tool(Protocol):
@@ -85,9 +86,9 @@ class Tool(Protocol):
 
 
 class Request(Protocol):
-    body: JsonObject
     model: str
     stream: bool
+    background: bool  # the reply is fetched later
     choices: int
     output_limit: int | None
     turns: Sequence[Turn]  # the system prompt first
@@ -100,9 +101,20 @@ class Request(Protocol):
     other_models: Sequence[str]  # models that the provider may switch to by itself
     output_schema: JsonObject | None  # `{}` when any JSON is asked for
 
+    @property
+    def body(self) -> JsonObject:
+        """With every edit made so far."""
+
     def set_model(self, name: str) -> None: ...
 
-    def set_output_limit(self, tokens: int) -> None: ...
+    def set_output_limit(self, tokens: int, *, legacy: bool = False) -> None:
+        """In the field that the caller used. If a Chat request has none, `legacy` chooses.
+
+        OpenAI's reasoning models refuse `max_tokens`; some other servers know nothing else.
+        """
+
+    def continue_from(self, response_id: str) -> None:
+        """Continue this stored response in place of the one that the request names."""
 
     def usable_output(self) -> int:
         """The lowest output limit that this request can work with."""
@@ -146,7 +158,8 @@ NewFilter = Callable[[TextKind], TextFilter]
 
 class Reply(Protocol):
     body: JsonObject
-    id: str
+    id: str  # as the client knows it
+    upstream_id: str  # of the last upstream reply: not `id` if the stream was restarted
     ids: Sequence[str]  # every id by which a later request could fetch or continue it
     usage: Usage | None
     calls: Sequence[Call]  # an unknown kind of call is here too, under its type
@@ -172,7 +185,10 @@ class ReplyStream(Protocol):
     """Turns the upstream's stream into the client's. Methods return the bytes to send."""
 
     def feed(self, data: bytes) -> bytes:
-        """Take bytes split anywhere. Text is filtered and passed on; calls are kept back."""
+        """Take bytes split anywhere. Text is filtered and passed on; calls are kept back.
+
+        Where order matters, what follows a call is kept back with it.
+        """
 
     def finish(self) -> tuple[bytes, Reply]:
         """The upstream has ended: the rest of the text, and the whole reply, already filtered."""
@@ -192,13 +208,23 @@ class ReplyStream(Protocol):
         """End the client's stream with an error."""
 
 
-class Dialect(Protocol):
+class BasicDialect(Protocol):
+    """An API with requests and whole replies, such as embeddings."""
+
     name: str
     api: Literal["openai", "anthropic"]
 
     def request(self, body: Json) -> Request: ...
 
     def reply(self, body: Json) -> Reply: ...
+
+    def error(self, refusal: Refusal, request_id: str) -> JsonObject: ...
+
+    def models(self, names: Sequence[str]) -> Mapping[str, Json]: ...
+
+
+class Dialect(BasicDialect, Protocol):
+    """An API for conversations."""
 
     def stream(self, request: Request, new_filter: NewFilter, limit: int) -> ReplyStream:
         """`limit` bounds the bytes that are kept."""
@@ -214,7 +240,3 @@ class Dialect(Protocol):
 
     def note(self, text: str) -> list[JsonObject]:
         """History items in which the gateway tells the model something."""
-
-    def error(self, refusal: Refusal, request_id: str) -> JsonObject: ...
-
-    def models(self, names: Sequence[str]) -> Mapping[str, Json]: ...

@@ -38,7 +38,7 @@ def whole(say: Say, request: Object) -> Object:
 
 
 def events(say: Say, body: Object, request: Object) -> Iterator[Object | bytes]:
-    opening = {**body, "content": [], "stop_reason": None}
+    opening: Object = {**body, "content": [], "stop_reason": None}
     closing = {"delta": {"stop_reason": body["stop_reason"], "stop_sequence": None}}
     if say.usage:
         opening["usage"] = {**body["usage"], "output_tokens": 1}

@@ -41,7 +41,7 @@ def whole(say: Say, request: Object) -> Object:
 
 
 def events(say: Say, body: Object, request: Object) -> Iterator[Object | bytes]:
-    opening = {**body, "status": "in_progress", "output": [], "usage": None}
+    opening: Object = {**body, "status": "in_progress", "output": [], "usage": None}
     stream: list[Object] = [
         {"type": "created", "response": opening},
         {"type": "in_progress", "response": opening},

@@ -1,0 +1,180 @@
+"""What the requests of all the APIs have in common: a history, and edits to it."""
+
+from collections.abc import Sequence
+from typing import ClassVar, cast
+
+from stanchion.core.errors import Malformed
+from stanchion.core.jsonio import Json, JsonObject, encode, too_deep
+from stanchion.dialects.declarations import Declared
+from stanchion.dialects.shapes import an_object, flag_in, remove, string_in
+from stanchion.dialects.strings import Reading, every_string
+from stanchion.dialects.view import Reply, Text, Tool, Turn
+
+_USABLE_OUTPUT = 256
+_USABLE_WITH_REASONING = 1024
+
+
+class BaseRequest:
+    """Structural edits are kept beside the history and laid over it when the body is read.
+
+    So a turn's position and a text's holder stay valid, in whatever order the edits come.
+    """
+
+    _LIMIT: ClassVar[str]
+    _READ: ClassVar[frozenset[str]]  # the top-level fields that `_read` takes care of
+
+    choices = 1
+    output_limit: int | None = None
+    background = False
+    stored = False
+    other_models: Sequence[str] = ()
+    output_schema: JsonObject | None = None
+    turns: Sequence[Turn]
+    tools: Sequence[Tool] = ()
+
+    _history: list[JsonObject]
+    _edited = False
+    _note = ""
+    _reasons = False  # the model was asked to reason, which uses up output
+
+    def __init__(self, body: Json) -> None:
+        self._body = body = an_object(body, "The request")
+        self.model = string_in(body, "model")
+        if not self.model:
+            raise Malformed("The request names no `model`.")
+        self.stream = flag_in(body, "stream") is True
+        self._replaced: dict[int, Sequence[JsonObject]] = {}
+        self._inserted: dict[int, list[JsonObject]] = {}
+        self._dropped: list[JsonObject] = []
+        extras: list[Text] = []
+        reading = self._read(body, extras)
+        if "metadata" in body:
+            every_string(body, "metadata", extras)
+        reading.fields(body, self._READ, extras)
+        self.extras: Sequence[Text] = extras
+        self.uninspected: Sequence[str] = reading.uninspected
+        self.continues: Sequence[str] = reading.continues
+        self.compacted = reading.compacted
+        self._scored = reading.scored
+
+    def _read(self, body: JsonObject, extras: list[Text]) -> Reading:
+        raise NotImplementedError
+
+    def _write(self, body: JsonObject, history: list[JsonObject]) -> None:
+        """Put the history and the system note into the body."""
+
+    def _after_withholding(self, tools: Sequence[Declared]) -> None:
+        """Remove whatever still refers to these tools."""
+
+    @property
+    def body(self) -> JsonObject:
+        for text, original in self._scored:
+            if text.value != original:
+                text.holder["logprobs"] = []
+        self._write(self._body, self._items())
+        return self._body
+
+    def encode(self) -> bytes:
+        try:
+            return encode(self.body)
+        except RecursionError:
+            raise too_deep() from None
+
+    def set_model(self, name: str) -> None:
+        self._body["model"] = self.model = name
+
+    def set_output_limit(self, tokens: int, *, legacy: bool = False) -> None:
+        self._body[self._LIMIT] = self.output_limit = tokens
+
+    def usable_output(self) -> int:
+        usable = _USABLE_WITH_REASONING if self._reasons else _USABLE_OUTPUT
+        return usable if self.output_limit is None else min(usable, self.output_limit)
+
+    def continue_from(self, response_id: str) -> None:
+        pass
+
+    def ask_for_usage(self) -> None:
+        pass
+
+    def drop_reasoning(self) -> bool:
+        return False
+
+    def withhold(self, tools: Sequence[Tool]) -> None:
+        if not tools:
+            return
+        declared = cast(Sequence[Declared], tools)
+        entries: dict[int, list[JsonObject]] = {}
+        for tool in declared:
+            entries.setdefault(id(tool.siblings), []).append(tool.entry)
+        for siblings in {id(tool.siblings): tool.siblings for tool in declared}.values():
+            remove(siblings, entries[id(siblings)])
+        gone = set(map(id, tools))
+        self.tools = [tool for tool in self.tools if id(tool) not in gone]
+        self._after_withholding(declared)
+
+    def add_system_note(self, note: str) -> None:
+        self._note = with_paragraph(self._note, note)
+
+    def replace_turn(self, turn: Turn, items: Sequence[JsonObject]) -> None:
+        self._edited = True
+        self._replaced[turn.at] = _with_cache_control(items, self._history[turn.at])
+        self._replaced.update(dict.fromkeys(range(turn.at + 1, turn.at + turn.size), ()))
+
+    def insert_after(self, turn: Turn | None, items: Sequence[JsonObject]) -> None:
+        self._edited = True
+        position = 0 if turn is None else turn.at + turn.size
+        self._inserted.setdefault(position, []).extend(items)
+
+    def follow(self, reply: Reply, items: Sequence[JsonObject]) -> None:
+        self._edited = True
+        self._inserted.setdefault(len(self._history) + 1, []).extend([*reply.items(), *items])
+        choice = self._body.get("tool_choice")
+        if isinstance(choice, dict):
+            choice = choice.get("type")
+        if choice not in (None, "auto", "none", "allowed_tools"):
+            # A model that is still forced to call a tool could never answer in words.
+            del self._body["tool_choice"]
+
+    def _drop(self, items: Sequence[JsonObject]) -> None:
+        self._edited = True
+        self._dropped.extend(items)
+
+    def _items(self) -> list[JsonObject]:
+        if not self._edited:
+            return self._history
+        items: list[JsonObject] = []
+        for position, item in enumerate(self._history):
+            items.extend(self._inserted.get(position, ()))
+            items.extend(self._replaced.get(position, (item,)))
+        for position in (len(self._history), len(self._history) + 1):
+            items.extend(self._inserted.get(position, ()))
+        remove(items, self._dropped)
+        return items
+
+
+def with_paragraph(content: Json, text: str) -> Json:
+    """A copy of a message's content, a string or a list of parts, that ends with a text."""
+    if type(content) is list:
+        return [*content, {"type": "text", "text": text}]
+    return f"{content}\n\n{text}" if content else text
+
+
+def _with_cache_control(items: Sequence[JsonObject], old: JsonObject) -> list[JsonObject]:
+    """Clients move their cache mark along the history, so it cannot be stored with the items."""
+    new = list(items)
+    if new and "cache_control" in old:
+        new[-1] = {**new[-1], "cache_control": old["cache_control"]}
+    parts = old.get("content")
+    marks = [
+        part["cache_control"]
+        for part in (parts if type(parts) is list else ())
+        if type(part) is dict and part.get("cache_control")
+    ]
+    for position in reversed(range(len(new)) if marks else ()):
+        content = new[position].get("content") or []
+        blocks = with_paragraph([], content) if type(content) is str else list(content)
+        if blocks and blocks[-1].get("type") not in ("thinking", "redacted_thinking"):
+            blocks[-1] = {**blocks[-1], "cache_control": marks[-1]}
+            new[position] = {**new[position], "content": blocks}
+            break
+    return new

@@ -1,0 +1,142 @@
+"""What the streams of all the APIs have in common."""
+
+from typing import Generic, TypeVar
+
+from stanchion.core.errors import Malformed, Refusal, UpstreamFailed
+from stanchion.core.jsonio import Json, JsonObject, decode, encode
+from stanchion.core.usage import Usage
+from stanchion.dialects import sse
+from stanchion.dialects.reply import BaseReply
+from stanchion.dialects.rewriting import Rewriter
+from stanchion.dialects.shapes import an_object, string_in, unreadable, wrong
+from stanchion.dialects.view import NewFilter
+
+R = TypeVar("R", bound=BaseReply)
+
+
+class BaseStream(Generic[R]):
+    """Sends on what is safe at once, and puts the upstream's whole reply together on the side.
+
+    That reply is then filtered like any other, from the rewriter's memory of what was sent, and
+    `close` writes out the part of it that the client has not had. No upstream byte is copied to
+    the client unparsed, comments apart.
+    """
+
+    def __init__(self, new_filter: NewFilter, limit: int) -> None:
+        self._limit = limit
+        self._rewriter = Rewriter(new_filter)
+        self._out: list[bytes] = []
+        self._kept = 0
+        self._client_id = ""
+        self._failed = False  # the client has had an error event
+        self._begin()
+
+    def _begin(self) -> None:
+        """Get ready for an upstream stream."""
+        self._frames = sse.FrameReader(self._limit)
+        self._reply: R | None = None
+        self._received = 0
+        self._ended = False
+
+    def _take(self, event: JsonObject, name: bytes) -> None:
+        raise NotImplementedError
+
+    def _assemble(self) -> R:
+        """Send the text that the filters held back, and return the reply as it was written."""
+        raise NotImplementedError
+
+    def _join(self, reply: R) -> None:
+        """Add what the client had from earlier upstream streams, and note what it has now."""
+        raise NotImplementedError
+
+    def _send_rest(self, reply: R) -> None:
+        raise NotImplementedError
+
+    def _send_error(self, refusal: Refusal) -> None:
+        raise NotImplementedError
+
+    def _usage(self) -> Usage | None:
+        raise NotImplementedError
+
+    def _is_whole(self) -> bool:
+        return self._ended
+
+    def _take_done(self) -> None:
+        """`[DONE]`, which only Chat defines but other servers send too."""
+
+    def feed(self, data: bytes) -> bytes:
+        self._read(data)
+        return self._flush()
+
+    def finish(self) -> tuple[bytes, R]:
+        self._read(b"\n\n")
+        if self._failed:
+            raise UpstreamFailed("The model's stream ended with an error.", code="stream_failed")
+        if not self._is_whole():
+            raise UpstreamFailed("The model's stream broke off.", code="stream_broken")
+        try:
+            reply = self._assemble()
+        except (Malformed, RecursionError) as error:
+            raise unreadable(error) from None
+        reply.rewrite(self._rewriter)
+        reply.go_by(self._client_id)
+        self._join(reply)
+        self._reply = reply
+        return self._flush(), reply
+
+    def restart(self) -> None:
+        self._kept += self._received
+        self._begin()
+
+    def close(self) -> bytes:
+        if self._reply is None:
+            raise UpstreamFailed("The model's stream broke off.", code="stream_broken")
+        self._send_rest(self._reply)
+        return self._flush()
+
+    def partial_usage(self) -> tuple[Usage | None, int]:
+        return self._usage(), self._received
+
+    def keep_alive(self) -> bytes:
+        return sse.KEEP_ALIVE
+
+    def error(self, refusal: Refusal) -> bytes:
+        if not self._failed:
+            self._failed = True
+            self._send_error(refusal)
+        return self._flush()
+
+    def _read(self, data: bytes) -> None:
+        try:
+            for name, payload in self._frames.feed(data):
+                if self._ended or self._failed:
+                    break
+                if name == sse.COMMENT:
+                    self._out.append(payload + b"\n\n")
+                elif payload == b"[DONE]":
+                    self._take_done()
+                elif payload:
+                    self._take(an_object(decode(payload), "An event"), name)
+                    if self._kept + self._received + self._rewriter.kept > self._limit:
+                        raise sse.too_large(self._limit)
+        except (Malformed, RecursionError) as error:
+            raise unreadable(error) from None
+
+    def _keep(self, value: Json) -> bytes:
+        """Count a value against the limit. Returns it as it is now, encoded."""
+        written = encode(value)
+        self._kept += len(written)
+        return written
+
+    def _flush(self) -> bytes:
+        data = b"".join(self._out)
+        self._out.clear()
+        return data
+
+
+def event_type(event: JsonObject, name: bytes) -> str:
+    """The type by which the event is judged, and under which it is sent on."""
+    kind = event["type"] = string_in(event, "type") or name.decode("latin-1")
+    if not kind.isprintable():
+        raise wrong("An event's type", "a name")
+    return kind
