@@ -32,7 +32,9 @@ services:
 
   redis:
     image: redis:8.2
-    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction, --requirepass, "${REDIS_PASSWORD}"]
+    command:
+      [redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction,
+       --requirepass, "${REDIS_PASSWORD}"]
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD}
     volumes: ["redis:/data"]

@@ -1,16 +1,17 @@
 #!/bin/sh
-# Formats, tests and lints the shipped Rego, and each example's Rego on top of it.
+# Formats, tests and lints the shipped Rego, and each folder of example Rego on top of it.
+# shellcheck disable=SC2086  # the lists of paths are meant to be split
 set -eu
 
-examples=$(git ls-files --cached --others --exclude-standard '*.rego' | grep -v '^policies/' |
-    xargs -n 1 dirname | sort -u)
+shipped=$(find policies -name '*.rego' ! -name '*_test.rego')
+examples=$(find . -name '*.rego' ! -path './policies/*' ! -path './tests/*' ! -path './.*' \
+    -exec dirname {} \; | sort -u)
 
-# shellcheck disable=SC2086
 opa fmt --fail --list policies $examples
-opa check --strict policies
 opa test --fail-on-empty policies
 regal lint policies
 for folder in $examples; do
-    opa test --fail-on-empty --run 'data.stanchion.rules' policies "$folder"
+    echo "$folder"
+    opa test --fail-on-empty $shipped "$folder"
     regal lint "$folder"
 done

@@ -42,9 +42,9 @@ disruptionBudget:
   enabled: true
   maxUnavailable: 1
 
-# A volume for each replica's audit log. It outlives the pod and the release.
+# A volume for each replica, which keeps the whole fleet's audit log. It outlives the release.
 persistence:
-  size: 10Gi
+  size: 20Gi
   storageClass: ""
 
 service:

@@ -31,6 +31,8 @@ spec:
             - $(REDISCLI_AUTH)
             - --appendonly
             - "yes"
+            - --appendfsync
+            - always
             - --save
             - ""
             - --maxmemory
