@@ -1,0 +1,78 @@
+import importlib.util
+import random
+from pathlib import Path
+
+import pytest
+from faker import Faker
+
+from stanchion.detect.pii.types import KNOWN_TYPES
+from stanchion.evaluation.pii import measure
+from training.pii import cases
+
+
+@pytest.mark.parametrize("name", ["identifiers", "left_alone"])
+def test_rules_find_exactly_what_is_marked(detector, name):
+    marked = cases.read(name)
+    assert [(text, detector.find(text)) for text, _ in marked] == marked
+    assert {span.type for case in marked for span in case.spans} <= KNOWN_TYPES
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "recall", "precision"),
+    [
+        ("english_prose", "PERSON", 0.95, 0.9),
+        ("english_prose", "STREET_ADDRESS", 0.85, 0.85),
+        ("chinese_records", "PERSON", 0.9, 0.9),
+        ("chinese_records", "STREET_ADDRESS", 0.8, 0.9),
+        ("chinese_news", "PERSON", 0.6, 0.8),
+    ],
+)
+def test_names_and_addresses(detector, name, kind, recall, precision):
+    figures = measure(cases.read(name), detector.find)[kind]
+    assert figures["recall"] >= recall
+    assert figures["precision"] >= precision
+
+
+@pytest.mark.parametrize(
+    ("locale", "provider", "sentence"),
+    [
+        ("en_US", "email", "Forward it to {}."),
+        ("en_US", "ssn", "It is {}, I think."),
+        ("en_US", "phone_number", "You can phone me on {} today."),
+        ("en_GB", "phone_number", "Tel: {}"),
+        ("de_DE", "phone_number", "Telefon {}"),
+        ("fr_FR", "phone_number", "Mobile: {}"),
+        ("en_US", "credit_card_number", "Charge my card {} please."),
+        ("de_DE", "iban", "Pay {} now."),
+        ("en_US", "ipv4_public", "Requests from {} were blocked."),
+        ("zh_CN", "ssn", "请核对{}是否正确"),
+        ("zh_CN", "phone_number", "有事打{}找我"),
+    ],
+)
+def test_generated_identifiers(detector, locale, provider, sentence):
+    fake = Faker(locale)
+    fake.seed_instance(0)
+    texts = [sentence.format(f"⟦ANY {getattr(fake, provider)()}⟧") for _ in range(200)]
+    assert measure(map(cases.parse, texts), detector.find)["ANY"]["recall"] >= 0.98
+
+
+@pytest.mark.parametrize(
+    "prefix", ["sk-proj-", "sk-ant-api03-", "ghp_", "glpat-", "xoxb-", "sk_live_", "AIza", "hf_"]
+)
+def test_tokens_are_found_by_their_prefix(detector, values, prefix):
+    rng = random.Random(0)
+    for _ in range(50):
+        token = prefix + "".join(
+            rng.choices("abcdefghijkmnopqrstuvwxyzABCDEFGHJKLMNPQ0123456789", k=36)
+        )
+        assert values(detector, f"Use {token} for now.") == [(token, "SECRET")]
+
+
+def test_source_code_is_left_alone(detector):
+    packages = [
+        Path(importlib.util.find_spec(name).origin).parent for name in ("starlette", "redis")
+    ]
+    texts = [path.read_text("utf-8") for root in packages for path in sorted(root.rglob("*.py"))]
+    size = sum(map(len, texts))
+    assert size > 1_000_000
+    assert sum(len(detector.find(text)) for text in texts) < size / 100_000

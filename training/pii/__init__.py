@@ -1,0 +1,1 @@
+"""Builds the name and address taggers that ship in stanchion.detect.pii."""
