@@ -10,7 +10,20 @@ from stanchion.dialects.shapes import an_object, check_depth
 
 # An escaped colon, which would spoil the count below, or a number that a float would round.
 _UNCLEAR = re.compile(r"\\u003[aA]|\.\d{15}|\d\.(?<=\d{9}\.)|[eE]-\d{3}").search
-_PROTOCOL_FIELDS = ("type", "id", "call_id", "status", "caller", "execution", "cache_control")
+_PROTOCOL_FIELDS = frozenset(
+    (
+        "type",
+        "id",
+        "call_id",
+        "status",
+        "caller",
+        "execution",
+        "cache_control",
+        "toolset_name",
+        "created_by",
+        "pending_safety_checks",
+    )
+)
 
 
 class PlacedCall(Struct, eq=False):

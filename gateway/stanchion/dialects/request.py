@@ -10,6 +10,8 @@ from stanchion.dialects.shapes import an_object, flag_in, remove, string_in
 from stanchion.dialects.strings import Reading, every_string
 from stanchion.dialects.view import Reply, Text, Tool, Turn
 
+THINKING_BLOCKS = ("thinking", "redacted_thinking")
+
 _USABLE_OUTPUT = 256
 _USABLE_WITH_REASONING = 1024
 
@@ -173,7 +175,7 @@ def _with_cache_control(items: Sequence[JsonObject], old: JsonObject) -> list[Js
     for position in reversed(range(len(new)) if marks else ()):
         content = new[position].get("content") or []
         blocks = with_paragraph([], content) if type(content) is str else list(content)
-        if blocks and blocks[-1].get("type") not in ("thinking", "redacted_thinking"):
+        if blocks and blocks[-1].get("type") not in THINKING_BLOCKS:
             blocks[-1] = {**blocks[-1], "cache_control": marks[-1]}
             new[position] = {**new[position], "content": blocks}
             break

@@ -12,11 +12,10 @@ _BOM = b"\xef\xbb\xbf"
 
 
 class FrameReader:
-    """Ignores `id` and `retry`: a stream that has been rewritten cannot be resumed."""
-
-    __slots__ = ("_after_cr", "_first", "_limit", "_pending")
+    __slots__ = ("_after_cr", "_first", "_limit", "_pending", "last_id")
 
     def __init__(self, limit: int) -> None:
+        self.last_id = b""
         self._limit = limit
         self._pending = bytearray()
         self._after_cr = False
@@ -52,27 +51,28 @@ class FrameReader:
             elif first[:7] == b"event: " and second[:6] == b"data: " and 10 not in second:
                 frames.append((first[7:], second[6:]))
             else:
-                _read_lines(block, frames)
+                self._read_lines(block, frames)
         return frames
 
     def _check_size(self, block: bytes | bytearray) -> None:
         if len(block) > self._limit:
             raise too_large(self._limit)
 
-
-def _read_lines(block: bytes, frames: list[Frame]) -> None:
-    name = b""
-    data = []
-    for line in block.split(b"\n"):
-        field, colon, value = line.partition(b":")
-        if field == b"data":
-            data.append(value.removeprefix(b" "))
-        elif field == b"event":
-            name = value.removeprefix(b" ")
-        elif colon and not field:
-            frames.append((COMMENT, line))
-    if data:
-        frames.append((name, b"\n".join(data)))
+    def _read_lines(self, block: bytes, frames: list[Frame]) -> None:
+        name = b""
+        data = []
+        for line in block.split(b"\n"):
+            field, colon, value = line.partition(b":")
+            if field == b"data":
+                data.append(value.removeprefix(b" "))
+            elif field == b"event":
+                name = value.removeprefix(b" ")
+            elif field == b"id":
+                self.last_id = value.removeprefix(b" ")
+            elif colon and not field:
+                frames.append((COMMENT, line))
+        if data:
+            frames.append((name, b"\n".join(data)))
 
 
 def frame(event: Json, name: bytes = b"") -> bytes:

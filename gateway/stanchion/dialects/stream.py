@@ -37,6 +37,8 @@ class BaseStream(Generic[R]):
         self._reply: R | None = None
         self._received = 0
         self._ended = False
+        self._waiting: list[JsonObject] = []  # unknown events that came after a call
+        self._proposed = 0
 
     def _take(self, event: JsonObject, name: bytes) -> None:
         raise NotImplementedError
@@ -81,7 +83,7 @@ class BaseStream(Generic[R]):
         reply.rewrite(self._rewriter)
         reply.go_by(self._client_id)
         self._join(reply)
-        self._reply = reply
+        self._reply, self._proposed = reply, len(reply.calls)
         return self._flush(), reply
 
     def restart(self) -> None:
@@ -91,6 +93,8 @@ class BaseStream(Generic[R]):
     def close(self) -> bytes:
         if self._reply is None:
             raise UpstreamFailed("The model's stream broke off.", code="stream_broken")
+        if len(self._reply.calls) < self._proposed:
+            self._waiting.clear()  # they may be about the call that was withheld
         self._send_rest(self._reply)
         return self._flush()
 
@@ -140,3 +144,7 @@ def event_type(event: JsonObject, name: bytes) -> str:
     if not kind.isprintable():
         raise wrong("An event's type", "a name")
     return kind
+
+
+def named_frame(event: JsonObject) -> bytes:
+    return sse.frame(event, event["type"].encode())
