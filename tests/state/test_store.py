@@ -1,6 +1,7 @@
 """One suite for both stores."""
 
 import asyncio
+import sys
 
 import pytest
 
@@ -11,6 +12,21 @@ from support.state import eventually
 
 BRIEFLY = 0.05
 ODD_NAME = "会话 \x00\ud83d"
+
+RESERVE_AND_DIE = """
+import asyncio, os, sys
+from stanchion.config.root import Config
+from stanchion.state import batching, open, store
+
+async def main():
+    batching.OWNER_LEASE = 0.3
+    dying = await open.open_store(Config(agents={}, state=sys.argv[1], redis=sys.argv[2] or None))
+    day = store.Account("day", store.NO_CAPS, 60)
+    await dying.grant(day, store.Amount(1))
+    os._exit(not (await dying.reserve("a", [day], store.Amount(100))).made)
+
+asyncio.run(main())
+"""
 
 
 def account(key="day", usd=100):
@@ -101,7 +117,8 @@ async def test_an_append_renews_the_whole_log(store):
 
 
 async def test_an_expired_log_starts_afresh_beyond_its_old_cursor(store):
-    *_, (_, cursor) = [await store.append("log", b"old", 0.3, {}), await store.read("log")]
+    await store.append("log", b"old", 0.3, {})
+    _, cursor = await store.read("log")
     await asyncio.sleep(0.35)
     assert (await store.read("log"))[0] == []
     await store.append("log", b"new", 60, {})
@@ -170,6 +187,17 @@ async def test_a_reservation_lasts_while_its_process_lives(fleet, monkeypatch):
     await one.reserve("a", [account()], Amount(100))
     await asyncio.sleep(1)
     assert not (await other.reserve("b", [account()], Amount(1))).made
+
+
+async def test_a_dead_process_frees_its_reservations(fleet):
+    store = await fleet.store()
+    command = (sys.executable, "-c", RESERVE_AND_DIE, fleet.config().state, fleet.redis or "")
+    assert await (await asyncio.create_subprocess_exec(*command)).wait() == 0
+
+    async def freed():
+        return await store.balances(["day"]) == [Balance(granted=Amount(1))]
+
+    await eventually(freed)
 
 
 async def test_a_rate_is_shared_and_says_how_long_to_wait(fleet):

@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from math import inf, nextafter
 
 from msgspec import Struct
@@ -25,7 +26,7 @@ from stanchion.state.store import Store
 
 _PAGE = 250
 _MOST_AGENTS = 10_000
-_MOST_FORKS = 100
+_MOST_FORKS = 1000
 _SUMMED_RECORDS = 500
 _SEARCHED_RECORDS = 10_000
 
@@ -46,6 +47,24 @@ async def open_history(config: Config, store: Store, keys: Keys) -> "History":
     """For a command that only reads: it starts no audit chain. Close it after use."""
     with explained(config):
         return History(await open_archive(config, store), keys, config.retention)
+
+
+async def lineage(
+    own_records: Callable[[str, str | None, float], Awaitable[list[Record]]],
+    session: str,
+    agent: str | None,
+) -> list[Record]:
+    """A session's records, after those that its ancestors had when it forked from them."""
+    records: list[Record] = []
+    visited, until = set[str](), inf
+    while session not in visited and len(visited) < _MOST_FORKS:
+        visited.add(session)
+        own = await own_records(session, agent, until)
+        records[:0] = own
+        fork = next((record for record in own if record.parent_session), None)
+        if fork:
+            session, agent, until = fork.parent_session, fork.agent, own[0].time
+    return records
 
 
 class History:
@@ -76,19 +95,30 @@ class History:
         details: bool = True,
     ) -> list[Record]:
         """A session's records, oldest first, after those of the sessions that it forked from."""
+        records = await lineage(partial(self.session, limit=offset + limit), session, agent)
+        page = records[offset : offset + limit]
+        return await self.with_details(page) if details else page
+
+    async def session(
+        self, session: str, agent: str | None, until: float, limit: float = inf
+    ) -> list[Record]:
+        """A session's own records, oldest first: all of them, or at least `limit`."""
         await self._catch_up()
         records: list[Record] = []
-        visited, until = set[str](), inf
-        while session and session not in visited and len(visited) < _MOST_FORKS:
-            visited.add(session)
-            own = await self._session_records(session, agent, until, offset + limit)
-            records[:0] = own
-            fork = next((record for record in own if record.parent_session), None)
-            if fork is None:
+        async for ids in self._pages([tag(SESSION + session)], 0, until, newest_first=False):
+            records += [r for r in await self._load(ids) if agent in (None, r.agent)]
+            if len(records) >= limit:
                 break
-            session, agent, until = fork.parent_session, fork.agent, own[0].time
-        page = records[offset : offset + limit]
-        return await self._with_details(page) if details else page
+        return records
+
+    async def with_details(self, records: list[Record]) -> list[Record]:
+        oldest = time.time() - self._retention.details
+        sealed = await self._archive.details([r.id for r in records if r.time >= oldest])
+        for record in records:
+            with suppress(KeyError, Unreadable):
+                detail = self._keys.unseal(sealed[record.id], record.id)
+                record.detail = codec.decode(detail, Detail)
+        return records
 
     async def records(
         self,
@@ -212,16 +242,6 @@ class History:
             tags = [name for name, some in zip(tags, lists, strict=True) if some]
             since, until = (since, nextafter(edge, inf)) if newest_first else (edge, until)
 
-    async def _session_records(
-        self, session: str, agent: str | None, until: float, limit: int
-    ) -> list[Record]:
-        records: list[Record] = []
-        async for ids in self._pages([tag(SESSION + session)], 0, until, newest_first=False):
-            records += [r for r in await self._load(ids) if agent in (None, r.agent)]
-            if len(records) >= limit:
-                break
-        return records
-
     async def _summaries(self, sessions: Sequence[tuple[str, str]]) -> list[SessionSummary]:
         tags = [tag(SESSION + session) for _, session in sessions]
         lists = await self._archive.tagged(tags, 0, inf, _SUMMED_RECORDS, newest_first=True)
@@ -235,27 +255,18 @@ class History:
 
     async def _load(self, ids: Sequence[str], *, details: bool = False) -> list[Record]:
         records = _decoded(await self._archive.bodies(ids), ids)
-        return await self._with_details(records) if details else records
-
-    async def _with_details(self, records: list[Record]) -> list[Record]:
-        oldest = time.time() - self._retention.details
-        sealed = await self._archive.details([r.id for r in records if r.time >= oldest])
-        for record in records:
-            with suppress(KeyError, Unreadable):
-                detail = self._keys.unseal(sealed[record.id], record.id)
-                record.detail = codec.decode(detail, Detail)
-        return records
+        return await self.with_details(records) if details else records
 
 
 def _decoded(bodies: dict[str, bytes], ids: Iterable[str]) -> list[Record]:
     return [codec.decode(bodies[id], Record) for id in ids if id in bodies]
 
 
-def _summary(agent: str, session: str, records: list[Record], partial: bool) -> SessionSummary:
+def _summary(agent: str, session: str, records: list[Record], cut: bool) -> SessionSummary:
     counts = Counts()
     for record in records:
         counts.add(record)
     used = dict.fromkeys(tool for record in records for tool in tools(record))
     raised = dict.fromkeys(flag for record in records for flag in flags(record))
     first, last = records[0].time, records[-1].time
-    return SessionSummary(agent, session, first, last, counts, [*used], [*raised], partial)
+    return SessionSummary(agent, session, first, last, counts, [*used], [*raised], cut)

@@ -15,7 +15,7 @@ from stanchion.record.archive.entries import Batch, make_batch
 from stanchion.record.archive.open import open_archive
 from stanchion.record.archive.protocol import Archive
 from stanchion.record.audit.anchors import Anchors
-from stanchion.record.audit.log import STALLED_AFTER, AuditLog, audit_unavailable
+from stanchion.record.audit.log import AuditLog
 from stanchion.record.audit.retention import expire_audit
 from stanchion.record.history import History
 from stanchion.record.outbox import BACKLOG, Outbox
@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 
 Sink = Callable[[Sequence[Record]], None]
 
+STALLED_AFTER = 5.0
 _GATHER = 0.1
 _LARGEST_BATCH = 256  # encoding it holds the event loop for a few milliseconds
 
@@ -70,7 +71,7 @@ class Recorder:
             self._to_history.run(),
             _every(0.5, self._log.anchor),
             _every(1, self._report_unrecorded),
-            _every(2, lambda: keep_shared(self._config, self._store)),
+            _every(2, self._keep_keys_shared),
             _every(5, self._archive.expire),
             _every(3600, self._expire_audit),
         ]
@@ -81,7 +82,7 @@ class Recorder:
     def check(self) -> None:
         outbox = self._log.outbox
         if outbox.size and (outbox.failing or outbox.delay() > STALLED_AFTER):
-            raise audit_unavailable()
+            raise _unavailable()
 
     def write(self, record: Record) -> None:
         if record.error and self._log.outbox.size > BACKLOG:
@@ -90,16 +91,16 @@ class Recorder:
             return
         self._pending.append(record)
         if len(self._pending) >= _LARGEST_BATCH:
-            self._dispatch()
+            self.dispatch()
         elif self._timer is None:
-            self._timer = self._loop.call_later(_GATHER, self._dispatch)
+            self._timer = self._loop.call_later(_GATHER, self.dispatch)
 
     async def write_durably(self, record: Record) -> None:
         """A record that could not be written in time is still written once the disk is back."""
         self._pending.append(record)
-        self._dispatch()
+        self.dispatch()
         if not await self._log.outbox.delivered(STALLED_AFTER):
-            raise audit_unavailable()
+            raise _unavailable()
 
     def subscribe(self, sink: Sink) -> None:
         self._sinks.append(sink)
@@ -129,7 +130,8 @@ class Recorder:
                 await self._relay.finish()
         await self._archive.close()
 
-    def _dispatch(self) -> None:
+    def dispatch(self) -> None:
+        """Hand on what has been written so far, without waiting for it to arrive."""
         if self._timer:
             self._timer.cancel()
         records, self._pending, self._timer = self._pending, [], None
@@ -149,7 +151,7 @@ class Recorder:
                 log.exception("A subscriber to the records failed.")
 
     async def _catch_up(self, timeout: float = 1) -> None:
-        self._dispatch()
+        self.dispatch()
         await self._to_history.delivered(timeout)
 
     async def _report_unrecorded(self) -> None:
@@ -159,9 +161,23 @@ class Recorder:
                 Record(id=new_id("adm"), time=time.time(), kind="admin", event="gap", note=note)
             )
 
+    async def _keep_keys_shared(self) -> None:
+        if not await keep_shared(self._config, self._store):
+            log.error(
+                "The store was emptied and has been given new keys, so this replica and newer "
+                "ones cannot read each other's data. Restart it."
+            )
+            await asyncio.sleep(60)
+
     async def _expire_audit(self) -> None:
         before = time.time() - self._config.retention.audit
         await expire_audit(self._config.state, self._anchors, before)
+
+
+def _unavailable() -> Unavailable:
+    return Unavailable(
+        "The gateway cannot write its audit log. Try again shortly.", code="audit_unavailable"
+    )
 
 
 def _relay(config: Config, store: Store) -> "Relay | None":

@@ -4,6 +4,7 @@ The store has the keyring that counts. The state directory has a copy, which bri
 back if the store is emptied.
 """
 
+import asyncio
 import hmac
 import os
 from collections.abc import Callable
@@ -49,6 +50,7 @@ class Wrapping(Struct):
 
 class Keyring(Struct):
     format: int
+    id: str  # of the keys inside, whatever wraps them
     wrappings: list[Wrapping] = []
 
     def open(self, secret: str) -> KeyMaterial:
@@ -84,8 +86,8 @@ def master_secret(config: Config, *, create: bool = False) -> str:
     path = config.state / SECRET_FILE
     if not create and not path.exists():
         raise ConfigError(
-            f"{path}: is missing, and the stored keys need their master secret. "
-            f"Put the file back, or set {SECRET_VARIABLE}"
+            f"{SECRET_FILE} is not in the state directory, and the stored keys need their secret. "
+            f"Put the file there, or set {SECRET_VARIABLE}"
         )
     return checked_secret(random_once(path, 32), path)
 
@@ -99,20 +101,29 @@ async def load_material(config: Config, store: Store, *, create: bool) -> KeyMat
         if not create:
             raise ConfigError(f"{config.state}: has no keys, so no gateway has run here yet")
         wrapping = Wrapping.of(KeyMaterial.generate(), master_secret(config, create=True))
-        encoded = msgspec.json.encode(Keyring(FORMAT, [wrapping]))
-    material = _decode(encoded).open(master_secret(config))
+        encoded = msgspec.json.encode(Keyring(FORMAT, os.urandom(8).hex(), [wrapping]))
+    material = decode_keyring(encoded).open(master_secret(config))
     if create:
         if not stored and not await store.swap([Change(_STORE_KEY, None, encoded)], durable=True):
             return await load_material(config, store, create=True)
-        _keep_copy(copy, encoded, material, master_secret(config))
+        _keep_copy(copy, encoded)
     return material
 
 
-async def keep_shared(config: Config, store: Store) -> None:
-    """Put the keyring back into a store that has lost it, before a new replica makes another."""
-    [stored] = await store.get([_STORE_KEY])
-    if stored is None and (copy := _read(config.state / KEYRING_FILE)):
+async def keep_shared(config: Config, store: Store) -> bool:
+    """Put the keyring back into a store that has lost it, before a new replica makes another.
+
+    False if that has happened, and the store now has other keys than this state directory.
+    """
+    path = config.state / KEYRING_FILE
+    [stored], copy = await store.get([_STORE_KEY]), _read(path)
+    if stored is None:
         await store.swap([Change(_STORE_KEY, None, copy)])
+    elif stored != copy:
+        if copy and decode_keyring(copy).id != decode_keyring(stored).id:
+            return False
+        await asyncio.to_thread(_keep_copy, path, stored)
+    return True
 
 
 async def add_secret(config: Config, store: Store, new: str) -> None:
@@ -128,24 +139,25 @@ async def retire_other_secrets(config: Config, store: Store) -> None:
 async def _rewrap(
     config: Config, store: Store, change: Callable[[list[Wrapping], KeyMaterial], list[Wrapping]]
 ) -> None:
-    await keep_shared(config, store)
     material = await load_material(config, store, create=False)
+    path = config.state / KEYRING_FILE
     while True:
         [stored] = await store.get([_STORE_KEY])
-        wrappings = change(_decode(stored).wrappings if stored else [], material)
-        encoded = msgspec.json.encode(Keyring(FORMAT, wrappings))
+        keyring = decode_keyring(stored or path.read_bytes())
+        keyring.wrappings = change(keyring.wrappings, material)
+        encoded = msgspec.json.encode(keyring)
         if await store.swap([Change(_STORE_KEY, stored, encoded)], durable=True):
-            publish(private_directory(config.state) / KEYRING_FILE, encoded, replace=True)
+            _keep_copy(path, encoded)
             return
 
 
-def _keep_copy(path: Path, encoded: bytes, material: KeyMaterial, secret: str) -> None:
+def _keep_copy(path: Path, encoded: bytes) -> None:
     earlier = _read(path)
     if earlier == encoded:
         return
-    if earlier and not any(w.open(secret) == material for w in _decode(earlier).wrappings):
+    if earlier and (id := decode_keyring(earlier).id) != decode_keyring(encoded).id:
         # It may be the only key to older audit files, so it is set aside and not overwritten.
-        publish(path.with_suffix(f".{os.urandom(4).hex()}.old"), earlier, replace=False)
+        publish(path.with_suffix(f".{id}.json"), earlier, replace=True)
     private_directory(path.parent)
     publish(path, encoded, replace=True)
 
@@ -154,7 +166,7 @@ def _read(path: Path) -> bytes | None:
     return path.read_bytes() if path.exists() else None
 
 
-def _decode(encoded: bytes) -> Keyring:
+def decode_keyring(encoded: bytes) -> Keyring:
     try:
         refuse_newer("The keyring", msgspec.json.decode(encoded)["format"], FORMAT)
         return msgspec.json.decode(encoded, type=Keyring)

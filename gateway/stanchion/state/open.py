@@ -1,8 +1,8 @@
 """Opens the store and the keys that a configuration names."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING
 
 from stanchion.config.problems import ConfigError
@@ -42,6 +42,19 @@ async def open_keys(config: Config, store: Store, *, create: bool = True) -> Key
         return Keys(await load_material(config, store, create=create))
 
 
+@asynccontextmanager
+async def existing_state(config: Config) -> AsyncIterator[tuple[Store, Keys]]:
+    """For a command that works on what a gateway has stored, whether or not one is running."""
+    if config.redis is None and not config.state.is_dir():
+        raise ConfigError(f"{config.state}: does not exist, so no gateway has run here yet")
+    store = await open_store(config)
+    try:
+        with explained(config):
+            yield store, await open_keys(config, store, create=False)
+    finally:
+        await store.close()
+
+
 @contextmanager
 def explained(config: Config) -> Iterator[None]:
     """Report a failure of the disk or the store as something that the operator can put right."""
@@ -50,6 +63,8 @@ def explained(config: Config) -> Iterator[None]:
     except StoreUnavailable as error:
         place = config.state if config.redis is None else "redis"
         raise ConfigError(f"{place}: cannot be used: {error.cause}") from error
+    except BrokenPipeError:
+        raise  # a command's reader has left
     except (OSError, sqlite3.Error) as error:
         raise ConfigError(
             f"{config.state}: cannot be used: {error}. "

@@ -24,6 +24,11 @@ def replica_id(state: Path) -> str:
     return random_once(state / REPLICA_FILE, 8)
 
 
+async def anchored_chains(store: Store) -> dict[str, bytes]:
+    rows = await store.listed(_INDEX, limit=await store.count(_INDEX) + 100)
+    return {key.removeprefix(_PREFIX): sealed for key, sealed in rows}
+
+
 class Anchor(Struct, frozen=True):
     replica: str
     time: float
@@ -39,8 +44,8 @@ class Anchors:
 
     async def all(self) -> dict[str, Anchor | None]:
         """By chain. None stands for an anchor that has been tampered with."""
-        rows = await self._store.listed(_INDEX, limit=await self._store.count(_INDEX) + 100)
-        return {key.removeprefix(_PREFIX): self._open(key, value) for key, value in rows}
+        chains = await anchored_chains(self._store)
+        return {chain: self._open(_PREFIX + chain, sealed) for chain, sealed in chains.items()}
 
     async def update(
         self, chain: str, change: Callable[[Anchor | None], Anchor | None], *, durable: bool = False

@@ -6,6 +6,7 @@ also says what a reader needs in order to start there: `chain`, `key` and `prev`
 """
 
 import os
+import re
 import time
 from collections.abc import Sequence
 from hashlib import blake2b
@@ -15,7 +16,29 @@ from stanchion.state.keys import Keys
 
 FORMAT = 1
 START = b"0" * 32
-ENDING = len(b',"mac":"' + START + b'"}')
+_OPENING = re.compile(
+    rb'\{"v":(\d{1,9}),"seq":(\d{1,18}),(?:"chain":"\w+","key":(\d{1,9}),"prev":"(\w{32})",)?'
+)
+_ENDING = len(b',"mac":"' + START + b'"}\n')
+
+
+class Line(NamedTuple):
+    format: int
+    seq: int
+    key: int | None
+    prev: bytes | None
+    signed: bytes
+    mac: bytes
+    body: bytes  # the record alone
+
+
+def parse(line: bytes) -> Line | None:
+    opening, signed, ending = _OPENING.match(line), line[:-_ENDING], line[-_ENDING:]
+    if not (opening and ending.startswith(b',"mac":"') and ending.endswith(b'"}\n')):
+        return None
+    format, seq, key, prev = opening.groups()
+    body = b"{" + signed[opening.end() :] + b"}"
+    return Line(int(format), int(seq), int(key) if key else None, prev, signed, ending[8:-3], body)
 
 
 class Chunk(NamedTuple):

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from stanchion.config.root import Config
-from stanchion.core.errors import Unavailable
 from stanchion.record.audit.anchors import Anchor, Anchors, replica_id
 from stanchion.record.audit.chain import Chain, Chunk
 from stanchion.record.audit.files import AUDIT, Appender
@@ -15,14 +14,7 @@ from stanchion.record.outbox import Outbox
 from stanchion.state.files import private_directory
 from stanchion.state.keys import Keys
 
-STALLED_AFTER = 5.0
 _ANCHOR_REFRESH = 30.0  # an idle chain's anchor comes back after the store was emptied
-
-
-def audit_unavailable() -> Unavailable:
-    return Unavailable(
-        "The gateway cannot write its audit log. Try again shortly.", code="audit_unavailable"
-    )
 
 
 class AuditLog:
