@@ -79,8 +79,8 @@ class ScriptedModel:
             parts = [content[:half], content[half:]] if say.fault else [content]
             await _deliver(say, send, parts, "application/json", b"")
         else:
-            failure = _frame(api.error_event("The scripted model failed."))
-            await _deliver(say, send, [_frame(e) for e in content], "text/event-stream", failure)
+            failure = frame(api.error_event("The scripted model failed."))
+            await _deliver(say, send, [frame(e) for e in content], "text/event-stream", failure)
 
     def _content(
         self, say: Say, route: str, api: ModuleType, request: Object
@@ -122,7 +122,7 @@ class ScriptedModel:
         return Say(body={**body, "status": "cancelled"} if sub_route else body)
 
 
-def _frame(event: Mapping[str, Any] | bytes) -> bytes:
+def frame(event: Mapping[str, Any] | bytes) -> bytes:
     if isinstance(event, bytes):
         return event
     name = f"event: {event['type']}\n" if "type" in event else ""

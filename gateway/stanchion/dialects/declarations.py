@@ -25,7 +25,7 @@ _VERBATIM = frozenset(
 )
 _NAMES = frozenset(
     """
-    type name pattern format syntax $ref $dynamicRef $schema $id $anchor execution model url
+    id type name pattern format syntax $ref $dynamicRef $schema $id $anchor execution model url
     server_url server_label mcp_server_name connector_id tunnel_id container_id skill_id
     """.split()  # noqa: SIM905
 )
@@ -68,6 +68,13 @@ def prose(node: Any, out: list[Text], depth: int = 1) -> None:
             prose([v for v in value.values() if type(v) is not str], out, depth + 1)
         elif type(value) is dict or type(value) is list:
             prose(value, out, depth + 1)
+
+
+def listing_texts(listing: JsonObject) -> list[Text]:
+    """The prose in the tools that a hosted MCP server offered to the provider."""
+    found: list[Text] = []
+    prose(listing, found)
+    return [Text(text.holder, text.key, text.value, attached=True) for text in found]
 
 
 def _is_names(value: Json) -> bool:

@@ -15,13 +15,15 @@ _LABELS = frozenset(
     native_finish_reason call_id tool_call_id tool_use_id item_id file_id file_ids video_id tool_id
     container_id caller_id approval_request_id response_id previous_response_id skill_id
     previous_message_id comparison_response_id continuation_id system_fingerprint fingerprint
-    obfuscation token fallback_credit_token tool_name toolset_name server_name server_label
+    obfuscation conversation container tool_name toolset_name server_name server_label
     mcp_server_name namespace created_by media_type format detail ttl mode effort summary display
     include modalities voice verbosity reasoning_effort service_tier speed truncation inference_geo
+    fallback_credit_token
     prompt_cache_retention encoding_format tool_choice function_call error_code retrieved_at
     """.split()  # noqa: SIM905
 )
-_SEALED = re.compile("signature$|^encrypted_", re.IGNORECASE).search
+_OPAQUE = ("logprobs", "resumption", "fallback_credit_token")
+_SEALED = re.compile("signatures?$|^encrypted_", re.IGNORECASE).search
 _BASE64 = re.compile(r"data:[\w/+.;=-]{0,99};base64,[\w+/=\n-]*|[A-Za-z0-9+/]{256,}=*").fullmatch
 
 _MEDIA = {
@@ -91,7 +93,7 @@ class Reading:
             if type(value) is str:
                 if key not in _LABELS or " " in value or "@" in value:
                     self._string(node, key, key, out, attached, in_media)
-            elif key == "logprobs":
+            elif key in _OPAQUE:
                 check_depth(value, depth + 1)
             elif type(value) is dict:
                 self.node(value, out, attached, depth + 1, in_media)

@@ -33,7 +33,7 @@ class _Choice:
         self.calls: list[JsonObject] = []
         self.scores: list[JsonObject] = []
         self.last: JsonObject | None = None  # the chunk that ends it
-        self.reason: Json = None
+        self.ending: JsonObject = {}  # the choice in that chunk, as it was written
         self.joining = bool(earlier.get("content"))  # its text must start a new paragraph
 
 
@@ -58,7 +58,7 @@ class ChatStream(BaseStream[ChatReply]):
     def _is_whole(self) -> bool:
         # Not every server sends [DONE], but a finish reason is proof enough.
         choices = self._choices.values()
-        return bool(choices) and (self._ended or all(choice.reason for choice in choices))
+        return bool(choices) and (self._ended or all(choice.ending for choice in choices))
 
     def _take(self, event: JsonObject, name: bytes) -> None:
         if event.get("error") or name == b"error":
@@ -107,14 +107,15 @@ class ChatStream(BaseStream[ChatReply]):
             live, spoke = bool(shown), True
         else:
             live, spoke = self._take_delta(state, delta)
+        if reason := choice.get("finish_reason"):
+            state.ending = decode(self._keep({**choice, "delta": None}))
         if not choice.keys() <= _CHOICE:
             choice.pop("message", None)  # all the text so far, which cannot be filtered in step
             self._rewriter.fields(choice, _CHOICE)
         if choice.get("logprobs") or state.scores:
             self._take_scores(state, choice, spoke)
-        if reason := choice.get("finish_reason"):
+        if reason:
             self._finishing = True
-            state.reason = reason
             state.last = {**event, "choices": [{**choice, "delta": {}, "logprobs": None}]}
             state.last.pop("usage", None)
             choice["finish_reason"] = None
@@ -196,8 +197,9 @@ class ChatStream(BaseStream[ChatReply]):
             if state.calls:
                 _put(message, "tool_calls", chunks.joined_calls(state.calls))
             scores = chunks.merged(state.scores) or None
+            ending = {key: value for key, value in state.ending.items() if key != "delta"}
             choice = {"index": index, "message": message, "logprobs": scores}
-            choices.append({**choice, "finish_reason": state.reason})
+            choices.append({"finish_reason": None, **ending, **choice})
         body = {**self._first, "object": "chat.completion", "choices": choices}
         body.pop("obfuscation", None)
         return ChatReply({**body, "usage": self._reported})

@@ -2,11 +2,12 @@
 
 from stanchion.core.jsonio import JsonObject
 from stanchion.dialects.calls import PlacedCall, fields_call
-from stanchion.dialects.declarations import Declared, prose, schema_in, undated
-from stanchion.dialects.shapes import check_depth, object_in, objects_in, string_in, wrong
+from stanchion.dialects.declarations import Declared, listing_texts, schema_in, undated
+from stanchion.dialects.shapes import check_depth, flag_in, object_in, objects_in, string_in, wrong
 from stanchion.dialects.strings import Reading, every_string
 from stanchion.dialects.view import Result, Role, Text, Turn
 
+_ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system"}
 _HOSTED_CALLS = ("server_tool_use", "mcp_tool_use")
 _CALL = frozenset(("type", "id", "name", "input"))
 _RESULT = frozenset(("type", "tool_use_id", "content", "is_error"))
@@ -42,7 +43,7 @@ class BlockReading(Reading):
         name = message.get("role")
         if type(name) is not str:
             raise wrong("A message's `role`", "a string")
-        turn = self.blocks(message, name if name in ("assistant", "system") else "user", at)  # type: ignore[arg-type]
+        turn = self.blocks(message, _ROLES.get(name, "user"), at)
         if len(message) > 2 or "content" not in message:
             turn.extras = extras = list(turn.extras)
             self.fields(message, ("role", "content"), extras)
@@ -92,7 +93,7 @@ class BlockReading(Reading):
                 self.part(part, kind, texts, texts)
                 if kind == "tool_reference":
                     self.references.append((string_in(part, "tool_name"), part, parts))
-        failed: bool | None = bool(block.get("is_error"))
+        failed: bool | None = "is_error" in block and flag_in(block, "is_error") is True
         if not block.keys() <= _RESULT:
             self.fields(block, _RESULT, texts)
             status = block.get("status")
@@ -113,13 +114,11 @@ class BlockReading(Reading):
         elif kind in _HOSTED_CALLS:
             if "input" in block:
                 every_string(block, "input", extras)
-            self.fields(block, _CALL, extras)
+            self.fields(block, ("input",), extras)
         elif kind in _TOOL_CHANGES:
             self._tool_change(block, blocks, extras)
         elif kind == "mcp_tool_listing":
-            found: list[Text] = []
-            prose(block, found)
-            extras += (Text(text.holder, text.key, text.value, True) for text in found)
+            extras += listing_texts(block)
         elif kind == "compaction":
             self._compaction(block, extras)
         else:
@@ -132,8 +131,10 @@ class BlockReading(Reading):
         else:
             self.fields(block, ("tool_changes",), extras, attached=True)
         changes = objects_in(block, "tool_changes")
+        known = len(self.references)
         for change in changes:
             self._tool_change(change, changes, extras)
+        del self.references[known:]  # a reference gives no tool, so it need not break the seal
 
     def _tool_change(self, block: JsonObject, blocks: list[JsonObject], extras: list[Text]) -> None:
         tool = object_in(block, "tool")

@@ -111,7 +111,8 @@ class MessagesRequest(BaseRequest):
         if tokens <= self._budget < own:
             self._budget = max(tokens // 2, _SMALLEST_THINKING_BUDGET)
             self._body["thinking"]["budget_tokens"] = self._budget
-        super().set_output_limit(tokens)
+        super().set_output_limit(min(own, tokens) if self._fallbacks() else tokens)
+        self.output_limit = tokens
         for fallback in self._fallbacks():
             if (fallback.get("max_tokens") or 0) > tokens:
                 fallback["max_tokens"] = tokens
@@ -143,7 +144,7 @@ class MessagesRequest(BaseRequest):
 
     def withhold(self, tools: Sequence[Tool]) -> None:
         # A server and its toolset are accepted only together.
-        servers = [_server_of(tool) for tool in tools if tool.name == "mcp"]
+        servers = {_server_of(tool) for tool in tools if tool.name == "mcp"}
         paired = [t for t in self.tools if t.name == "mcp" and _server_of(t) in servers]
         gone = [*tools, *paired]
         _move_cache_marks(objects_in(self._body, "tools"), {id(tool.definition) for tool in gone})
@@ -157,8 +158,9 @@ class MessagesRequest(BaseRequest):
                 remove(siblings, [block])
                 if not siblings:
                     siblings.append({"type": "text", "text": _WITHHELD})
+        emptied = {id(tool.siblings) for tool in tools if not tool.siblings}
         for message in self._history:
-            if any(message.get("content") is tool.siblings for tool in tools if not tool.siblings):
+            if id(message.get("content")) in emptied:
                 message["content"].append({"type": "text", "text": _WITHHELD})
         for key in ("tools", "mcp_servers"):
             if not body.get(key):
@@ -169,8 +171,8 @@ class MessagesRequest(BaseRequest):
             body["tool_choice"] = {"type": "none"}
 
 
-def _server_of(tool: Tool) -> object:
-    return tool.definition.get("mcp_server_name") or tool.definition.get("name")
+def _server_of(tool: Tool) -> str:
+    return string_in(tool.definition, "mcp_server_name") or string_in(tool.definition, "name")
 
 
 def _move_cache_marks(declared: list[JsonObject], gone: set[int]) -> None:

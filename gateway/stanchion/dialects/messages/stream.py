@@ -222,8 +222,8 @@ class MessagesStream(BaseStream[MessagesReply]):
 
     def _assemble(self) -> MessagesReply:
         for position, block in list(self._open.items()):
-            if block.index is None:
-                raise Malformed("A block was never finished.")
+            if "input" in block.raw and not block.pieces:
+                block.raw["input"] = ""  # it was cut off, so it is no call without arguments
             self._stop_block({"type": "content_block_stop", "index": position})
         return MessagesReply({**self._message, "content": [block.raw for block in self._blocks]})
 

@@ -29,9 +29,10 @@ def of_item(index: int, item: JsonObject) -> Iterator[JsonObject]:
         inner += _of_text(f"response.{kind}_{key}", key, item, at)
     elif kind in ("message", "reasoning"):
         for key, stem in _PARTS.items():
-            if type(item.get(key)) is list:
+            parts = item.get(key)
+            if type(parts) is list and all(type(part) is dict for part in parts):
                 empty[key] = []
-                for position, part in enumerate(item[key]):
+                for position, part in enumerate(parts):
                     inner += _of_part(stem, part, {**at, f"{key}_index": position})
     yield {"type": "response.output_item.added", "output_index": index, "item": empty}
     yield from inner

@@ -4,7 +4,7 @@ from typing import cast
 
 from stanchion.core.jsonio import JsonObject
 from stanchion.dialects.calls import FreeTextCall, JsonCall, PlacedCall, fields_call, text_call
-from stanchion.dialects.declarations import Declared, prose
+from stanchion.dialects.declarations import Declared, listing_texts
 from stanchion.dialects.responses.tools import declarations, name_of, runs_in_container
 from stanchion.dialects.shapes import check_depth, object_in, objects_in, remove, string_in
 from stanchion.dialects.strings import Reading
@@ -132,13 +132,10 @@ class ItemReading(Reading):
         elif kind == "reasoning":
             self._reasoning(item, extras)
         elif kind == "mcp_list_tools":
-            found: list[Text] = []
-            prose(item.get("tools") if type(item.get("tools")) is list else [], found)
-            extras += (Text(text.holder, text.key, text.value, True) for text in found)
-            self.fields(item, ("tools",), extras, attached=True)
+            extras += listing_texts(item)
         elif kind == "image_generation_call":
             self.uninspected.append("image")
-            self.fields(item, ("result",), extras)
+            self.fields(item, ("result",) if string_in(item, "result") else (), extras)
         else:
             if kind == "item_reference":
                 self.continues.append(string_in(item, "id"))

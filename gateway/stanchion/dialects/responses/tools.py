@@ -1,10 +1,12 @@
 """Tool declarations in a Responses request, and the names that calls to them go by."""
 
-from stanchion.core.jsonio import JsonObject
+from stanchion.core.errors import Malformed
+from stanchion.core.jsonio import JsonObject, encode
 from stanchion.dialects.declarations import Declared, schema_in, undated
-from stanchion.dialects.shapes import object_in, objects_in, string_in
+from stanchion.dialects.shapes import check_depth, object_in, objects_in, string_in
 from stanchion.dialects.view import Text
 
+_MOST_SHARED_BYTES = 4 << 20
 _NAMED = ("function", "custom")
 _CLIENT_TOOLS = ("computer", "local_shell", "apply_patch")
 _SAME_AS = {
@@ -40,6 +42,10 @@ def declarations(tool: JsonObject, entry: JsonObject, siblings: list[JsonObject]
         return [Declared(*_describe(tool, ""), tool, entry, siblings)]
     members = objects_in(tool, "tools")
     name = string_in(tool, "name")
+    shared = {**tool, "tools": None}
+    check_depth(shared)
+    if len(members) * len(encode(shared)) > _MOST_SHARED_BYTES:
+        raise Malformed("A namespace's description is too long for the number of its tools.")
     return [
         Member(*_describe(member, name), {**tool, "tools": [member]}, member, members, tool)
         for member in members
