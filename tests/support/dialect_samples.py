@@ -31,7 +31,7 @@ CHAT_ANSWER = {
         {
             "id": K,
             "type": "function",
-            "function": {"name": K, "arguments": ARGUMENTS},
+            "function": {"name": K, "arguments": ARGUMENTS, "parsed_arguments": {"id": "SECRET"}},
             "extra_content": {"google": {"thought_signature": K}},
         },
         {"id": "c2", "type": "custom", "custom": {"name": "patch", "input": S}},

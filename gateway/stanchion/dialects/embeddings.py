@@ -13,7 +13,7 @@ from stanchion.dialects.view import BasicDialect, Call, NewFilter, Reply, Reques
 
 
 class EmbeddingsRequest(BaseRequest):
-    _READ = frozenset(("model", "input", "metadata"))
+    _READ = frozenset(("model", "input"))
 
     def _read(self, body: JsonObject, extras: list[Text]) -> Reading:
         reading = Reading()

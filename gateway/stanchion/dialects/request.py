@@ -7,7 +7,7 @@ from stanchion.core.errors import Malformed
 from stanchion.core.jsonio import Json, JsonObject, encode, too_deep
 from stanchion.dialects.declarations import Declared
 from stanchion.dialects.shapes import an_object, flag_in, remove, string_in
-from stanchion.dialects.strings import Reading, every_string
+from stanchion.dialects.strings import Reading
 from stanchion.dialects.view import Reply, Text, Tool, Turn
 
 THINKING_BLOCKS = ("thinking", "redacted_thinking")
@@ -50,8 +50,6 @@ class BaseRequest:
         self._dropped: list[JsonObject] = []
         extras: list[Text] = []
         reading = self._read(body, extras)
-        if "metadata" in body:
-            every_string(body, "metadata", extras)
         reading.fields(body, self._READ, extras)
         self.extras: Sequence[Text] = extras
         self.uninspected: Sequence[str] = reading.uninspected

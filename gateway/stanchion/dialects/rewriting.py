@@ -36,8 +36,9 @@ class Rewriter:
         changed = False
         for text in turn.texts:
             before = text.value
-            after = self.text("aside" if text.attached else "said", before)
-            if after != before:
+            if text.attached:
+                self.asides([text])
+            elif (after := self.text("said", before)) != before:
                 changed = True
                 text.set(after)
                 move_offsets(text.holder.get("annotations"), before, after)

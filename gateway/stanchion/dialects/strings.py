@@ -22,6 +22,10 @@ _LABELS = frozenset(
     prompt_cache_retention encoding_format tool_choice function_call error_code retrieved_at
     """.split()  # noqa: SIM905
 )
+# The keys in these are their writer's own. SDKs add the `parsed` ones to replies that they resend.
+_FREE_FORM = frozenset(
+    ("metadata", "attributes", "input", "arguments", "parsed", "parsed_arguments", "parsed_output")
+)
 _OPAQUE = ("logprobs", "resumption", "fallback_credit_token")
 _SEALED = re.compile("signatures?$|^encrypted_", re.IGNORECASE).search
 _BASE64 = re.compile(r"data:[\w/+.;=-]{0,99};base64,[\w+/=\n-]*|[A-Za-z0-9+/]{256,}=*").fullmatch
@@ -93,6 +97,8 @@ class Reading:
             if type(value) is str:
                 if key not in _LABELS or " " in value or "@" in value:
                     self._string(node, key, key, out, attached, in_media)
+            elif key in _FREE_FORM:
+                every_string(node, key, out, attached, depth + 1)
             elif key in _OPAQUE:
                 check_depth(value, depth + 1)
             elif type(value) is dict:

@@ -68,7 +68,7 @@ def read_answer(reading: Reading, message: JsonObject, at: int) -> Turn:
             extras.append(Text(message, key, value, False, True))
         elif key == "audio":
             reading.uninspected.append("audio")
-            reading.continues.append(id_in(message, key))
+            reading.continues += filter(None, [id_in(message, key)])
             reading.fields(an_object(value, "`audio`"), (), extras, in_media=True)
         elif is_call_field(key):
             unknown = objects_in(message, key) if type(value) is list else [object_in(message, key)]

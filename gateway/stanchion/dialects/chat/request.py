@@ -25,7 +25,7 @@ _TOOL_FIELDS = frozenset(("tools", "functions", _SEARCH, "tool_choice", "functio
 
 
 class ChatRequest(BaseRequest):
-    _READ = _TOOL_FIELDS | {"model", "messages", "metadata", "response_format", "n", *_LIMITS}
+    _READ = _TOOL_FIELDS | {"model", "messages", "response_format", "n", *_LIMITS}
 
     wants_usage = False  # the client asked for it
     hides_usage = False  # only the gateway did

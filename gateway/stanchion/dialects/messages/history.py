@@ -4,7 +4,7 @@ from stanchion.core.jsonio import JsonObject
 from stanchion.dialects.calls import PlacedCall, fields_call
 from stanchion.dialects.declarations import Declared, listing_texts, schema_in, undated
 from stanchion.dialects.shapes import check_depth, flag_in, object_in, objects_in, string_in, wrong
-from stanchion.dialects.strings import Reading, every_string
+from stanchion.dialects.strings import Reading
 from stanchion.dialects.view import Result, Role, Text, Turn
 
 _ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system"}
@@ -112,9 +112,7 @@ class BlockReading(Reading):
         if is_call(block):
             calls.append(fields_call(string_in(block, "id"), kind, block))
         elif kind in _HOSTED_CALLS:
-            if "input" in block:
-                every_string(block, "input", extras)
-            self.fields(block, ("input",), extras)
+            self.fields(block, (), extras)
         elif kind in _TOOL_CHANGES:
             self._tool_change(block, blocks, extras)
         elif kind == "mcp_tool_listing":

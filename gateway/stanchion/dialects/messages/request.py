@@ -28,7 +28,7 @@ _FORMAT_FIELDS = frozenset(("output_config", "output_format"))
 class MessagesRequest(BaseRequest):
     _LIMIT = "max_tokens"
     _READ = _FORMAT_FIELDS | {
-        *("model", "messages", "system", "metadata", "max_tokens"),
+        *("model", "messages", "system", "max_tokens"),
         *("tools", "tool_choice", "mcp_servers"),
     }
 

@@ -9,7 +9,6 @@ from stanchion.dialects.openai import read_usage
 from stanchion.dialects.reply import BaseReply
 from stanchion.dialects.responses.history import ItemReading, carries_reasoning, forget_ids
 from stanchion.dialects.shapes import id_in, object_in, objects_in, remove, string_in
-from stanchion.dialects.strings import every_string
 from stanchion.dialects.view import Turn
 
 
@@ -27,7 +26,7 @@ class ResponsesReply(BaseReply):
     _CONTENT = "output"
     _READ = frozenset(
         """
-        id object created_at status model output usage tools text metadata tool_choice
+        id object created_at status model output usage tools text tool_choice
         parallel_tool_calls previous_response_id
         """.split()  # noqa: SIM905
     )
@@ -46,8 +45,6 @@ class ResponsesReply(BaseReply):
         for key in ("tools", "text"):
             if body.get(key):
                 prose([body[key]], self._extras)
-        if body.get("metadata"):
-            every_string(body, "metadata", self._extras)
         return turns
 
     def items(self, choice: int = 0) -> list[JsonObject]:

@@ -29,9 +29,7 @@ _SETTINGS = frozenset(
 
 class ResponsesRequest(BaseRequest):
     _LIMIT = "max_output_tokens"
-    _READ = frozenset(
-        ("model", "input", "instructions", "metadata", "prompt", "text", "tools", "tool_choice")
-    )
+    _READ = frozenset(("model", "input", "instructions", "prompt", "text", "tools", "tool_choice"))
 
     def _read(self, body: JsonObject, extras: list[Text]) -> Reading:
         self._reading = reading = ItemReading()
