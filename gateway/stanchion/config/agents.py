@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from stanchion.config.review import OutputReview, Triage
+from stanchion.config.review import OutputReview, Pattern, Triage
 from stanchion.config.tools import InjectionRule, ToolRule
 from stanchion.config.values import Seconds, Settings, Sha256
 
@@ -107,6 +107,7 @@ class Wording(Settings):
     refused: str | None = None
     held: str | None = None
     status: str | None = None
+    escalated: str | None = None
 
 
 class Agent(Settings):
@@ -118,7 +119,7 @@ class Agent(Settings):
     tools: tuple[str, ...] = ()
     tool_rules: dict[str, ToolRule] = {}
     """Overrides of the `tools` section, for this agent alone."""
-    tool_errors: tuple[str, ...] = ()
+    tool_errors: tuple[Pattern, ...] = ()
     """More regular expressions that mark a tool result as a failure."""
     allowed_hosts: tuple[str, ...] = ()
     """Hosts, or globs of them, whose URLs may carry conversation data."""

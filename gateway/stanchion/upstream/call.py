@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import Literal, NamedTuple, Protocol
 
+Api = Literal["openai", "anthropic"]
+NEVER_SENT = "upstream_unreachable"
+
 
 class Outgoing(NamedTuple):
-    api: Literal["openai", "anthropic"]  # the one that the caller speaks
+    api: Api  # the one that the caller speaks
     method: str
     path: str  # after `/v1`, with any query: `/chat/completions`, `/messages?beta=true`
     headers: Mapping[str, str]  # the caller's
@@ -31,6 +34,3 @@ class Incoming(Protocol):
 class Transport(Protocol):
     def send(self, outgoing: Outgoing) -> AbstractAsyncContextManager[Incoming]:
         """Raises `UpstreamFailed`, with the code `NEVER_SENT` if the provider cannot have it."""
-
-
-NEVER_SENT = "upstream_unreachable"

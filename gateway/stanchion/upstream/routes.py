@@ -1,5 +1,6 @@
 """From the model name in a request to the upstream that serves it."""
 
+import re
 from dataclasses import dataclass
 
 from stanchion.config.lookup import model_entry
@@ -7,12 +8,13 @@ from stanchion.config.models import Model
 from stanchion.config.root import Config
 from stanchion.core.cache import Recent
 from stanchion.core.errors import NotFound
-from stanchion.upstream.call import Transport
+from stanchion.upstream.call import Api, Transport
 from stanchion.upstream.http import new_client
 from stanchion.upstream.native import NativeTransport
 from stanchion.upstream.prices import Tariff, tariff_for
 
 _LONGEST_NAME = 256
+_OPENAI_ITSELF = re.compile(r"https://[^/]*\.(?:openai|azure)\.com(?:[/:]|$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,13 +27,22 @@ class Route:
     tariff: Tariff | None
     native: Transport
 
-    def transport(self, api: str) -> Transport:
+    @property
+    def api(self) -> Api:
+        return self.model.api
+
+    @property
+    def knows_only_max_tokens(self) -> bool:
+        """OpenAI's reasoning models refuse `max_tokens`. Some other servers know nothing else."""
+        return bool(self.model.base_url and not _OPENAI_ITSELF.match(self.model.base_url))
+
+    async def transport(self, api: Api) -> Transport:
         if self.model.litellm is None and self.model.api == api:
             return self.native
         # LiteLLM costs seconds and 200 MB, so it is loaded only for a call that needs it.
-        from stanchion.upstream.translated import TranslatedTransport
+        from stanchion.upstream.translated import open_transport
 
-        return TranslatedTransport(self.name, self.model, self.upstream_name)
+        return await open_transport(self.entry, self.model, self.upstream_name)
 
 
 class Routes:

@@ -1,0 +1,1 @@
+"""The model door: Chat Completions, Responses, Messages and embeddings."""

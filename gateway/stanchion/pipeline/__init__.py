@@ -1,0 +1,1 @@
+"""The guards, written once for every door and dialect."""

@@ -1,0 +1,90 @@
+"""Which session a model request belongs to."""
+
+from collections.abc import Sequence
+
+from stanchion.core.errors import NotFound
+from stanchion.dialects.view import Call, Turn
+from stanchion.pipeline import budget
+from stanchion.pipeline.exchange import Exchange
+from stanchion.pipeline.history import History
+from stanchion.pipeline.sessions import Session
+
+_FORK = b"~"  # before a session id that was reached by text alone
+_UNIQUE_ID = 20  # shorter call ids, such as `call_1`, recur in other conversations
+
+
+class Lineage:
+    def __init__(self, exchange: Exchange, history: History) -> None:
+        self._exchange = exchange
+        self._history = history
+        self._stated = exchange.stated_session()
+        self._stored = [stored_link(exchange, id) for id in history.request.continues]
+
+    def keys(self) -> list[str]:
+        """The links to look up, the surest first."""
+        keys = list(self._stored)
+        if not self._stated:
+            if continued := self._history.continued():
+                keys.append(self._exchange.link("after", continued))
+            last = next((seen.call for seen in reversed(self._history.calls) if seen.call), None)
+            if last:
+                keys.append(self._call_link(last))
+        return keys
+
+    async def session(self, links: Sequence[bytes | None], resumed: str | None) -> Session:
+        exchange = self._exchange
+        sessions, agent, user = exchange.gateway.sessions, exchange.agent_name, exchange.record.user
+        if not all(links[: len(self._stored)]):
+            raise not_stored()
+        found = [link for link in links if link]
+        linked = next((link.decode() for link in found if not link.startswith(_FORK)), None)
+        if id := resumed or self._stated or linked:
+            session = await sessions.open(agent, user, id)
+            if self._stored and linked and linked != id:
+                # The provider's copy of the history belongs to that session.
+                sessions.inherit(session, await sessions.open(agent, user, linked))
+        elif found:
+            parent = await sessions.open(agent, user, found[0].removeprefix(_FORK).decode())
+            session = sessions.new(agent, user)
+            sessions.inherit(session, parent)
+            await budget.inherit(exchange, session, parent)
+            exchange.record.parent_session = parent.id
+        else:
+            session = sessions.new(agent, user)
+        exchange.enter(session)
+        return session
+
+    def links(
+        self, session: Session, reply: Turn, fingerprint: str, stored: Sequence[str]
+    ) -> dict[str, bytes]:
+        """What lets the next request find this session."""
+        exchange, id = self._exchange, session.id.encode()
+        links = {stored_link(exchange, stored_id): id for stored_id in stored}
+        if not self._stated:
+            # Once a history holds an id of ours, it cannot be someone else's.
+            ours = session.memory.steps or session.memory.holds
+            after = exchange.link("after", self._history.chain + fingerprint)
+            links[after] = id if ours else _FORK + id
+            for call in reply.calls:
+                links[self._call_link(call)] = id
+        return links
+
+    def _call_link(self, call: Call) -> str:
+        if len(call.id) >= _UNIQUE_ID:
+            return self._exchange.link("call", call.id)
+        history = self._history
+        opening = next((piece.digest for piece in history.pieces if piece.channel == "user"), "")
+        return self._exchange.link("call", f"{call.id}\0{call.name}\0{opening}")
+
+
+def stored_link(exchange: Exchange, id: str) -> str:
+    return exchange.link("stored", id)
+
+
+def not_stored() -> NotFound:
+    """The same answer for what is someone else's and for what does not exist."""
+    return NotFound(
+        "This agent has no stored response or item with that id. "
+        "Only what came through this gateway can be fetched or continued.",
+        code="previous_response_not_found",
+    )

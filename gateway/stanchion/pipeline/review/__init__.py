@@ -1,0 +1,1 @@
+"""The output stage: what is done to a reply before anyone reads it."""

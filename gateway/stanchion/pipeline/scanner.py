@@ -1,0 +1,108 @@
+"""Runs the detectors on each text once, and off the event loop when there is much of it."""
+
+import asyncio
+import hashlib
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
+
+from stanchion.config.root import Detectors
+from stanchion.core.cache import Recent
+from stanchion.core.errors import Unavailable
+from stanchion.detect.findings import Channel, Finding, Passage
+from stanchion.detect.injection import InjectionDetector
+from stanchion.detect.pii import PiiDetector
+from stanchion.dialects.view import Text
+
+_log = logging.getLogger(__name__)
+
+_CACHED_SCANS = 40_000
+_INLINE_CHARACTERS = 16_000
+
+
+class Scan:
+    """What was found in one text. It holds offsets, never the text."""
+
+    __slots__ = ("echoes", "echoes_of", "findings", "passages")
+
+    def __init__(self, findings: Sequence[Finding], passages: Sequence[Passage]) -> None:
+        self.findings = findings
+        self.passages = passages
+        # Where values found in earlier texts occur in this one, for the last such set asked about.
+        self.echoes_of = 0
+        self.echoes: Sequence[tuple[int, int, int]] = ()
+
+
+CLEAN = Scan((), ())
+
+
+class Scannable(Protocol):
+    digest: str
+    channel: Channel | None  # None: no injection check
+    scan: Scan
+
+    @property
+    def raw(self) -> str: ...
+
+
+class Scanner:
+    def __init__(self, settings: Detectors, key: bytes) -> None:
+        self.settings = settings
+        self.pii = PiiDetector(settings.pii)
+        self.injection = InjectionDetector(settings.injection)
+        self._keyed = hashlib.sha256(key.ljust(64))
+        self._scans: Recent[tuple[str, Channel | None, frozenset[str]], Scan] = Recent(
+            _CACHED_SCANS
+        )
+        self._descriptions: Recent[str, str] = Recent(4 << 20)
+        self._worker = ThreadPoolExecutor(1, "scan")
+        # A plugged-in model takes milliseconds even on a short text.
+        self._inline = _INLINE_CHARACTERS if settings == Detectors() else 0
+
+    def digest(self, text: str) -> str:
+        """A keyed hash that is the same on every replica."""
+        state = self._keyed.copy()
+        state.update(text.encode("utf-8", "surrogatepass"))
+        return state.hexdigest()[:24]
+
+    def description(self, digest: str, texts: Callable[[], Sequence[Text]]) -> str:
+        """A tool declaration's prose. Walking its schema costs more than hashing it."""
+        prose = self._descriptions.get(digest)
+        if prose is None:
+            prose = "\n\n".join([text.value for text in texts()])
+            self._descriptions.put(digest, prose, 200 + len(prose))
+        return prose
+
+    async def scan(self, texts: Sequence[Scannable], skip: frozenset[str]) -> None:
+        cached = self._scans.get
+        unseen, size = [], 0
+        for text in texts:
+            scan = cached((text.digest, text.channel, skip))
+            if scan is None:
+                unseen.append(text)
+                size += len(text.raw) + 100
+            else:
+                text.scan = scan
+        if size > self._inline:
+            await asyncio.get_running_loop().run_in_executor(self._worker, self._run, unseen, skip)
+        elif unseen:
+            self._run(unseen, skip)
+        for text in unseen:
+            weight = 1 + len(text.scan.findings) // 4
+            self._scans.put((text.digest, text.channel, skip), text.scan, weight)
+
+    def _run(self, texts: Sequence[Scannable], skip: frozenset[str]) -> None:
+        done: dict[tuple[str, Channel | None], Scan] = {}
+        try:
+            for text in texts:
+                key = (text.digest, text.channel)
+                if key not in done:
+                    raw, channel = text.raw, text.channel
+                    passages = self.injection.check(raw, channel).passages if channel else ()
+                    done[key] = Scan(self.pii.find(raw, skip), passages)
+                text.scan = done[key]
+        except Exception as error:
+            # The error's own message may quote the text.
+            _log.error("A detector failed with %s.", type(error).__name__)
+            raise Unavailable("A detector failed.", code="detector_unavailable") from None

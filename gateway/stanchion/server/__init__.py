@@ -1,0 +1,1 @@
+"""`stanchion serve`: the two ports, reloading, workers and a graceful end."""
