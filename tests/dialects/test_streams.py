@@ -95,7 +95,7 @@ def test_one_call_is_withheld_and_the_other_is_edited(api):
     sent += stream.close()
     text, calls = gist(api.resent(sent))
     assert (text, calls) == gist(reply.turn())
-    assert text.replace("\n", "") == f"{SHOWN}No reading."
+    assert text == f"{SHOWN}\n\nNo reading."
     assert calls == [("call_2", "wipe", {"all": False})]
     assert b"PRIVATE" not in sent
     assert_numbered(api, sent)

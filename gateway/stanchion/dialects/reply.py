@@ -46,6 +46,11 @@ class BaseReply:
     def _remove(self, call: PlacedCall) -> None:
         raise NotImplementedError
 
+    def _set_apart(self, text: str) -> str:
+        """Clients join a reply's texts with nothing between them."""
+        said = any(each.value for turn in self._turns for each in turn.texts)
+        return f"\n\n{text}" if said else text
+
     def _as_written(self) -> list[JsonObject]:
         return cast(list[JsonObject], decode(self._written))
 

@@ -57,7 +57,7 @@ class MessagesReply(BaseReply):
         return BlockReading(True).blocks(self.body, "assistant", -1)
 
     def add_text(self, text: str, choice: int = 0) -> None:
-        self.body["content"].append({"type": "text", "text": text})
+        self.body["content"].append({"type": "text", "text": self._set_apart(text)})
 
     def _remove(self, call: PlacedCall) -> None:
         remove(self.body["content"], [call.item])

@@ -73,7 +73,7 @@ class ResponsesReply(BaseReply):
         )
 
     def add_text(self, text: str, choice: int = 0) -> None:
-        self.body["output"].append(text_item(text))
+        self.body["output"].append(text_item(self._set_apart(text)))
 
     def _remove(self, call: PlacedCall) -> None:
         remove(self.body["output"], [call.item])
