@@ -22,7 +22,7 @@ def _labelled(
     path: Path, label: Callable[[list[str]], Iterable[Example]], texts: list[str]
 ) -> list[Example]:
     if not path.exists():
-        logging.info("labelling %d passages for %s", len(texts), path.name)
+        logging.getLogger(__name__).info("labelling %d passages for %s", len(texts), path.name)
         examples.save(path, label(texts))
     return examples.load(path)
 

@@ -55,7 +55,7 @@ def _encode(
 def _triggers(
     rows: NDArray[np.int32], labels: NDArray[np.int8], word_rows: NDArray[np.uint32]
 ) -> NDArray[np.bool_]:
-    """For each word, in lower case and capitalized: whether the network is worth running near it."""
+    """For each word, in lower case and capitalized: whether to run the network near it."""
     known = labels >= 0
     cells = rows[0, known].astype(np.int64) * 2 + rows[1, known] % 2
     size = 2 * int(word_rows.max()) + 2
@@ -84,7 +84,9 @@ def build(
 ) -> None:
     hashes, word_rows = hashes_and_rows(vocabulary)
     rows, labels = _encode(examples, Lexicon(hashes, word_rows), han)
-    logging.info("%s: %d words, %d tokens", target.name, len(hashes), len(labels))
+    logging.getLogger(__name__).info(
+        "%s: %d words, %d tokens", target.name, len(hashes), len(labels)
+    )
     extras = {} if han else {"triggers": _triggers(rows, labels, word_rows)}
     _forget_some(rows, han)
     tagger = network.fit(vocabulary.features, rows, labels, epochs)

@@ -20,4 +20,4 @@ def parse(marked: str) -> Case:
 
 def read(name: str) -> list[Case]:
     lines = (FOLDER / f"{name}.txt").read_text("utf-8").splitlines()
-    return [parse(line.replace(r"\n", "\n")) for line in lines]
+    return [parse(line.replace(r"\n", "\n").replace(r"\r", "\r")) for line in lines]

@@ -8,7 +8,7 @@ import numpy as np
 
 from training.pii import synthetic
 from training.pii.chinese_values import ChineseValues, Dictionary
-from training.pii.examples import PERSON, UNSURE, Example
+from training.pii.examples import PERSON, UNSURE, Example, listed
 from training.pii.lexicon import Vocabulary, principal_components
 
 _FIELDS = {
@@ -22,10 +22,11 @@ _FIELDS = {
     "phone": "电话,手机,phone",
     "id": "身份证号,卡号,id",
 }
-_OFFICES = (
-    "主席 副主席 总理 副总理 部长 省长 市长 县长 书记 市委书记 局长 主任 副主任 院长 校长 厂长 总经理 董事长 秘书长 会长 "
-    "委员 代表 发言人 教授 所长 队长 主教练 总裁 村支书 政委 司令员 大使 委员长 工程师 负责人 总书记 国务委员"
-).split()
+_OFFICES = listed(
+    "主席 副主席 总理 副总理 部长 省长 市长 县长 书记 市委书记 局长 主任 副主任 院长 校长 "
+    "厂长 总经理 董事长 秘书长 会长 委员 代表 发言人 教授 所长 队长 主教练 总裁 村支书 政委 "
+    "司令员 大使 委员长 工程师 负责人 总书记 国务委员"
+)
 _TAG_GROUPS = {"nr": 1, "nrfg": 1, "nrt": 2, "ns": 3, "nt": 4, "nz": 4, "n": 5, "v": 6, "vn": 6}
 _MARKS = [
     *"。、,.:;!?()\"'“”《》【】·|-/{}[]=\n\t",

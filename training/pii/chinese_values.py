@@ -14,9 +14,11 @@ import spacy
 from faker import Faker
 from faker.providers.person.zh_CN import Provider
 
+from training.pii.examples import listed
+
 HAN_WORD = re.compile("[一-鿿]+")
 _NAME_TAGS = ("nr", "nrfg", "nrt")
-_DOUBLE_SURNAMES = "欧阳 司马 上官 诸葛 司徒 东方 慕容 皇甫 令狐 夏侯".split()
+_DOUBLE_SURNAMES = listed("欧阳 司马 上官 诸葛 司徒 东方 慕容 皇甫 令狐 夏侯")
 _TRANSLITERATED = re.compile(
     "[阿埃艾爱安昂奥巴拜班邦保鲍贝本比彼波伯勃博布查达戴丹道德登迪蒂丁顿多厄恩尔法凡菲费芬夫弗福伏盖甘冈戈哥格根贡古瓜哈海汉赫亨胡华霍基吉加贾"
     "杰金京卡凯坎康考柯科克肯库夸奎拉莱赖兰朗劳勒雷蕾里利莉丽列林琳隆卢鲁路伦罗洛马玛迈麦曼梅门蒙米密敏明摩莫默姆穆纳娜奈南内尼妮涅宁纽努诺欧帕"
@@ -186,7 +188,10 @@ class ChineseValues:
     def org(self) -> str:
         rng = self.rng
         kind = rng.choice(
-            "公司 集团 有限公司 科技有限公司 银行 医院 大学 中学 研究所 厂 队 酒店 委员会 协会 局".split()
+            listed(
+                "公司 集团 有限公司 科技有限公司 银行 医院 大学 中学 研究所 厂 队 酒店 委员会 "
+                "协会 局"
+            )
         )
         made_up = (
             rng.choice(("", self.place()))
@@ -211,7 +216,7 @@ class ChineseValues:
 
         def name() -> str:
             famous = rng.choice(
-                "人民 解放 中山 建设 建国 中关村 世纪 科技 长安 南京 文三 深南 朝阳".split()
+                listed("人民 解放 中山 建设 建国 中关村 世纪 科技 长安 南京 文三 深南 朝阳")
             )
             return rng.choice(
                 (
@@ -229,15 +234,16 @@ class ChineseValues:
         road = (
             name()
             + maybe(0.3, rng.choice("东西南北中一二三"))
-            + rng.choice("路 路 路 街 大道 大街 巷 胡同".split())
+            + rng.choice(listed("路 路 路 街 大道 大街 巷 胡同"))
         )
         road += self.fake.numerify(rng.choice(("%号", "%#号", "%##号", "%###号", "%#弄%号")))
-        estate = name() + rng.choice("小区 花园 大厦 广场 公寓 家园 中心 苑 新村 产业园".split())
+        estate = name() + rng.choice(listed("小区 花园 大厦 广场 公寓 家园 中心 苑 新村 产业园"))
         inside = maybe(0.8, rng.choice(("%栋", "%#号楼", "%幢", "A座", "B区%栋"))) + maybe(
             0.5, "%单元"
         )
         inside += maybe(1, rng.choice(("%0%室", "%#0%", "%#层", "%楼", "%0%")))
-        village = f"{name()}{rng.choice('镇乡')}{name()}村{maybe(0.9, rng.choice(('%组', '%#号', '%组%#号')))}"
+        village = f"{name()}{rng.choice('镇乡')}{name()}村"
+        village += maybe(0.9, rng.choice(("%组", "%#号", "%组%#号")))
         local = rng.choice(
             (
                 road,

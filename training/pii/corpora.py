@@ -51,7 +51,7 @@ def untag(tagged: str) -> str:
 
 
 def _recased(texts: list[str], model: str) -> Iterator[str]:
-    """Lower-case text with the capitals that the teacher needs, as they are most often in `model`."""
+    """Lower-case text with the capitals that the teacher needs, as `model` mostly has them."""
     counts = Counter(re.findall(r"(?<=[a-z,] )[A-Za-z]+", model))
 
     def recase(match: re.Match[str]) -> str:

@@ -2,7 +2,6 @@
 
 import random
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,17 +9,19 @@ import spacy
 from numpy.typing import NDArray
 
 from training.pii import synthetic
-from training.pii.examples import PERSON, UNSURE, Example
+from training.pii.examples import PERSON, UNSURE, Example, listed
 from training.pii.lexicon import Vocabulary, principal_components
 from training.pii.values import PROBE, EnglishValues
 
-WORDS = 230_000
+WORDS = 260_000
 _FIELDS = {
     "full": "name,name,name,full name,customer,customer name,patient,author,owner,sender,recipient,"
-    "assignee,contact,employee,manager,account holder,user,guest,from,to,created by,player,beneficiary",
+    "assignee,contact,employee,manager,account holder,user,guest,from,to,"
+    "created by,player,beneficiary",
     "first": "first name,given name,firstname,name,middle name,nickname,fname",
     "last": "last name,surname,family name,lastname,maiden name,lname",
-    "address": "address,street,street address,shipping address,billing address,location,address line1,addr",
+    "address": "address,street,street address,shipping address,billing address,"
+    "location,address line1,addr",
     "city": "city,town,location,destination,origin,region,place,name,from,to",
     "country": "country,nationality",
     "org": "company,employer,organization,vendor,bank,team,name,merchant,brand,school",
@@ -30,14 +31,17 @@ _FIELDS = {
     "job": "job,title,position,role",
     "email": "email,from,to,contact",
     "phone": "phone,mobile",
+    "code": "sku,code,iban,model",
     "number": "id,order id,zip,account,count",
     "date": "date,dob,created at",
     "money": "amount,price",
 }
+_CODES = ("??## #### #### ####", "???-###", "??#, ???-###, ???-###", "?## ???", "#### #### ####")
 _NOT_PEOPLE = {"God", "Lord", "Allah", "Santa", "Satan", "Mom", "Dad", "Mum", "Daddy", "Sir"}
 # The teacher knows neither addresses nor names in lower case.
 _LIKE_ADDRESS = re.compile(
-    r"\b\d{1,5} (?:[A-Z0-9][\w.]* ){1,4}(?:St|Street|Ave|Avenue|R(?:oa)?d|Blvd|Boulevard|Dr|Drive|Way|Lane"
+    r"\b\d{1,5} (?:[A-Z0-9][\w.]* ){1,4}(?:St|Street|Ave|Avenue|R(?:oa)?d|Blvd|Boulevard"
+    r"|Dr|Drive|Way|Lane"
     r"|Place|Court|Parkway)\b(?:[.,]*\s{1,2}[A-Z0-9#][\w-]*){0,7}|P\.? ?O\.? Box \d+"
     r"|(?!Wall )(?:[A-Z][a-z]+ ){1,2}(?:Street|Avenue|Road|Lane|Boulevard)\b"
 )
@@ -68,15 +72,16 @@ def _slots(values: EnglishValues, sentences: list[str]) -> synthetic.Slots:
             )
         ),
         "phone": fake.phone_number,
+        "code": lambda: fake.bothify(rng.choice(_CODES)).upper(),
         "number": lambda: str(rng.randint(1, 10 ** rng.randint(2, 12))),
         "small": lambda: str(rng.randint(1, 99)),
         "year": lambda: str(rng.randint(1850, 2030)),
         "money": lambda: f"${rng.randint(1, 5000)}",
         "month": lambda: rng.choice(
-            "January February March April May June July August October".split()
+            listed("January February March April May June July August October")
         ),
         "day": lambda: rng.choice(
-            "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
+            listed("Monday Tuesday Wednesday Thursday Friday Saturday Sunday")
         ),
         "time": lambda: rng.choice(
             (f"{rng.randint(1, 12)} PM", f"{rng.randint(0, 23)}:{rng.randint(10, 59)}")
@@ -127,6 +132,16 @@ def examples(
     given_names = {values.first().lower() for _ in range(20_000)}
     # A name that is also a word counts as the word where the teacher saw nothing.
     given_names -= set(re.findall(r"\b(?:the|a|to|is|of|will|you|I|it|and then) ([a-z]+)", plain))
+    like_name = re.compile(r"([A-Z][a-z]+)(?= [A-Z][a-z]|'s)")
+    clean = [
+        text
+        for text in clean
+        if not _LIKE_ADDRESS.search(text)
+        and not any(
+            word in ("John", "Jane") or word.lower() in given_names
+            for word in like_name.findall(text)
+        )
+    ]
     taught = [_with_doubts(example, given_names) for example in taught]
 
     def swap(text: str, kind: str | None) -> str:
@@ -150,38 +165,38 @@ def examples(
         yield from (Example(text, []) for text in rng.sample(clean, len(clean) // 5))
 
 
-def _vocab() -> tuple[NDArray[np.float32], dict[str, int]]:
-    """spaCy's vectors, and each word's row. Rows are in order of frequency."""
+def _vectors() -> tuple[NDArray[np.float32], dict[str, int], dict[str, int]]:
+    """spaCy's vectors, which ignore case; each word's row; each spelling's frequency rank."""
     vocab = spacy.load("en_core_web_lg", exclude=["tagger", "parser", "ner", "lemmatizer"]).vocab
     rows = {vocab.strings[key]: row for key, row in vocab.vectors.key2row.items()}
-    return np.asarray(vocab.vectors.data), rows
+    return np.asarray(vocab.vectors.data), rows, {word: rank for rank, word in enumerate(rows)}
 
 
 def probes() -> list[str]:
     """Sentences that ask the teacher what each commonly capitalized word stands for."""
-    _, rows = _vocab()
-    words = [
-        word for word in sorted(rows, key=rows.__getitem__) if re.fullmatch("[A-Z][a-z]{2,}", word)
-    ]
-    words = [word for word in words if rows[word] < 2 * rows.get(word.lower(), len(rows))]
-    return [f"{PROBE}{word}." for word in words[:45_000]]
+    _, _, ranks = _vectors()
+    words = [word for word in ranks if re.fullmatch("[A-Z][a-z]{2,}", word)]
+    words = [word for word in words if ranks[word] < 1.5 * ranks.get(word.lower(), len(ranks))]
+    return [f"{PROBE}{word}." for word in words[:30_000]]
 
 
 def vocabulary() -> Vocabulary:
-    """Each word with what spaCy's vectors say of its lower-case and its capitalized form."""
-    data, rows = _vocab()
-    forms: dict[str, list[str]] = defaultdict(list)
-    for word in sorted(rows, key=lambda word: (rows[word], word)):
-        if word.isalpha() or len(word) == 1 or re.fullmatch(r"0{1,6}|\d(st|nd|rd|th)", word):
-            forms[word.lower()].append(word)
-    words = list(forms)[:WORDS]
-    vectors = np.vstack([principal_components(data, 150), np.zeros((1, 150), "f")])
-    lower = np.array([rows.get(word, -1) for word in words])
-    upper = np.array([rows.get(word.title(), rows[forms[word][0]]) for word in words])
-    rarity = [np.where(ranks < 0, 2, np.log1p(np.abs(ranks)) / 4 - 2) for ranks in (lower, upper)]
-    features = np.column_stack([vectors[lower], vectors[upper], *rarity, lower < 0]).astype("f")
+    """Each word with its vector, and how common it is in lower, title and upper case."""
+    data, rows, ranks = _vectors()
+    word_rows: dict[str, int] = {}
+    for word, row in rows.items():
+        if word.isalpha() or len(word) == 1 or re.fullmatch(r"\d{1,6}|\d(st|nd|rd|th)", word):
+            word_rows.setdefault(re.sub(r"\d", "0", word.lower()), row)
+    words = list(word_rows)[:WORDS]
+    spellings = (str.lower, str.title, str.upper)
+    rarity = np.log1p([[ranks.get(spell(w), 2 * len(ranks)) for spell in spellings] for w in words])
+    features = np.column_stack(
+        [
+            principal_components(data, 250)[[word_rows[word] for word in words]],
+            rarity / 2 - 5.5,
+            2 * (rarity[:, :1] - rarity[:, 1:]).clip(-2, 2),
+        ]
+    ).astype("f")
     marks = ["\n", "\n\n", "\t"]
     marked = np.random.default_rng(0).normal(0, 0.5, (len(marks), features.shape[1])).astype("f")
-    return Vocabulary(
-        marks + words, np.arange(len(marks) + len(words)), np.vstack([marked, features])
-    )
+    return Vocabulary(marks + words, np.arange(len(marks + words)), np.vstack([marked, features]))

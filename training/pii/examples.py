@@ -29,3 +29,7 @@ def load(path: Path) -> list[Example]:
 def save(path: Path, examples: Iterable[Example]) -> None:
     rows = "".join(json.dumps(example._asdict()) + "\n" for example in examples)
     path.write_text(rows, encoding="utf-8")
+
+
+def listed(words: str) -> list[str]:
+    return words.split()

@@ -77,7 +77,7 @@ def fit(
             optimizer.step()
             schedule.step()
             total += loss.item()
-        logging.info("epoch %d: loss %.4f", epoch + 1, total / batches)
+        logging.getLogger(__name__).info("epoch %d: loss %.4f", epoch + 1, total / batches)
     return tagger.eval()
 
 

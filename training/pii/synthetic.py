@@ -13,7 +13,7 @@ _LABELS |= {"address": ADDRESS, "street_name": ADDRESS, "unsure": UNSURE}
 
 
 def templates(language: str) -> list[str]:
-    """`[a|b]` is a choice and `{slot}` a value. A template with more choices is listed more often."""
+    """`[a|b]` is a choice and `{slot}` a value. Templates with more choices come more often."""
     lines = (
         (Path(__file__).parent / "templates" / f"{language}.txt").read_text("utf-8").splitlines()
     )

@@ -11,7 +11,7 @@ from faker import Faker
 from faker.config import AVAILABLE_LOCALES
 from mimesis import Address, Locale, Person
 
-from training.pii.examples import PERSON, Example
+from training.pii.examples import PERSON, Example, listed
 
 PROBE = "I like "
 _LATIN = re.compile(r"[A-Za-zÀ-ɏḀ-ỿ0-9 .,'/#\n-]+")
@@ -27,10 +27,11 @@ _ENGLISH = (
     "en_NZ",
     "en_IE",
 )
-_STREET_KINDS = (
-    "Street St St. Street Avenue Ave Ave. Road Rd Rd. Road Boulevard Blvd Lane Ln Drive Dr Dr. Way Court "
-    "Ct Place Pl Terrace Circle Parkway Highway Square Close Crescent Gardens Trail Row Plaza Loop"
-).split()
+_STREET_KINDS = listed(
+    "Street St St. Street Avenue Ave Ave. Road Rd Rd. Road Boulevard Blvd Lane Ln Drive Dr "
+    "Dr. Way Court Ct Place Pl Terrace Circle Parkway Highway Square Close Crescent Gardens "
+    "Trail Row Plaza Loop"
+)
 _UNITS = (
     "Apt",
     "Apt.",
@@ -45,23 +46,25 @@ _UNITS = (
     "Building",
 )
 _PARTICLES = ("van", "van der", "de", "de la", "von", "da", "di", "bin", "al", "dos", "del", "le")
-_SYLLABLES = (
-    "wei jun ming li hua xiao yan jing hong lei fang ying jie tao qiang na yu xin hao chen zhi long "
-    "mei ling jian guo hui ping min ji hyun soo young seo woo"
-).split()
-_ASIAN_SURNAMES = (
-    "Wang Li Zhang Liu Chen Yang Huang Zhao Wu Zhou Xu Sun Ma Zhu Hu Guo He Lin Gao Luo Kim Park Lee "
-    "Choi Jung Nguyen Tran Pham Wong Chan Ng Tan Lim"
-).split()
-_TOOLS = (
-    "Python Django Flask Jenkins Kafka Cassandra Redis Docker Kubernetes Jira Slack Excel Outlook Gmail "
-    "Zoom React Angular Node Java Ruby Rust Swift Kotlin Scala Perl Linux Ubuntu Debian Android iPhone "
-    "Chrome Firefox Safari Postgres MySQL Oracle Azure Terraform Ansible Grafana Prometheus Jaeger Helm "
-    "Jinja Pandas NumPy Keras Spark Hadoop Maven Gradle Sphinx Celery Selenium Jupyter Notion Figma Stripe "
-    "PayPal Venmo Visa Mastercard Uber Airbnb Netflix Spotify Tesla Toyota Honda Nike Adidas Gemini Llama "
-    "Mistral Copilot Alexa Siri Minecraft Fortnite Pokemon Reddit Instagram TikTok YouTube Xbox Bitcoin "
-    "Ibuprofen Metformin Lipitor Aspirin Tylenol Xanax Pydantic Nginx Apache Vue Svelte Tailwind Shopify"
-).split()
+_SYLLABLES = listed(
+    "wei jun ming li hua xiao yan jing hong lei fang ying jie tao qiang na yu xin hao chen "
+    "zhi long mei ling jian guo hui ping min ji hyun soo young seo woo"
+)
+_ASIAN_SURNAMES = listed(
+    "Wang Li Zhang Liu Chen Yang Huang Zhao Wu Zhou Xu Sun Ma Zhu Hu Guo He Lin Gao Luo Kim "
+    "Park Lee Choi Jung Nguyen Tran Pham Wong Chan Ng Tan Lim"
+)
+_TOOLS = listed(
+    "Python Django Flask Jenkins Kafka Cassandra Redis Docker Kubernetes Jira Slack Excel "
+    "Outlook Gmail Zoom React Angular Node Java Ruby Rust Swift Kotlin Scala Perl Linux "
+    "Ubuntu Debian Android iPhone Chrome Firefox Safari Postgres MySQL Oracle Azure Terraform "
+    "Ansible Grafana Prometheus Jaeger Helm Jinja Pandas NumPy Keras Spark Hadoop Maven "
+    "Gradle Sphinx Celery Selenium Jupyter Notion Figma Stripe PayPal Venmo Visa Mastercard "
+    "Uber Airbnb Netflix Spotify Tesla Toyota Honda Nike Adidas Gemini Llama Mistral Copilot "
+    "Alexa Siri Minecraft Fortnite Pokemon Reddit Instagram TikTok YouTube Xbox Bitcoin "
+    "Ibuprofen Metformin Lipitor Aspirin Tylenol Xanax Pydantic Nginx Apache Vue Svelte "
+    "Tailwind Shopify"
+)
 
 
 def _faker_names(kind: str) -> list[list[str]]:
@@ -222,7 +225,8 @@ class EnglishValues:
             return self.rng.choice(self.rng.choice((self._orgs, self._orgs, self._brands)))
         if self.rng.random() < 0.15:
             return self._coined()
-        return f"{self.pick(self.last, self.title, self._coined, self.city)} {self.rng.choice(kinds.split())}"
+        name = self.pick(self.last, self.title, self._coined, self.city)
+        return f"{name} {self.rng.choice(kinds.split())}"
 
     def thing(self) -> str:
         tool, known = self.rng.choice(_TOOLS), self.rng.choice(self._things)
@@ -232,7 +236,8 @@ class EnglishValues:
 
     def street_name(self) -> str:
         name = self.pick(self.last, self.first, self.title, self.city, self.full)
-        return f"{name} {self.rng.choice(('Street', 'Street', 'Avenue', 'Road', 'St', 'Lane', 'Boulevard'))}"
+        kind = self.rng.choice(("Street", "Street", "Avenue", "Road", "St", "Lane", "Boulevard"))
+        return f"{name} {kind}"
 
     def _street(self) -> str:
         rng = self.rng

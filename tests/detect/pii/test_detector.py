@@ -94,6 +94,7 @@ def test_a_copyright_notice_keeps_its_holder(detector, values):
     credit = "Maria Gonzalez <maria@example.com>"
     assert values(detector, f"# Copyright (c) 2021 {credit}") == []
     assert len(values(detector, f"# Copyright (c) 2021 Acme\n# Written by {credit}")) == 2
+    assert values(detector, "Copyright 2021 Acme. This was sent to maria@example.com")
 
 
 def test_every_part_of_a_long_text_is_read(detector, values):

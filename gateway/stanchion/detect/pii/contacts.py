@@ -16,28 +16,8 @@ _MAILBOX = re.compile(rf"(?:[{_LETTER}_.+%-]|'(?=[A-Za-z])){{0,127}}[{_LETTER}_]
 _DOMAIN = re.compile(
     rf"(?:@|%40)(?:[{_LETTER}-]{{1,63}}\.){{1,8}}([A-Za-z]{{2,24}})(?![0-9A-Za-z_(])"
 )
-_FILE_ENDINGS = frozenset(
-    [
-        "png",
-        "jpg",
-        "jpeg",
-        "gif",
-        "svg",
-        "webp",
-        "js",
-        "ts",
-        "css",
-        "json",
-        "txt",
-        "py",
-        "html",
-        "yaml",
-        "yml",
-        "service",
-        "socket",
-    ]
-)
-_URL_USER = re.compile(r"://[^\s/@]*$")
+_FILE_ENDING = re.compile(r"png|jpe?g|gif|svg|webp|[jt]s|css|json|txt|py|html|ya?ml|service|socket")
+_URL_USER = re.compile(r"://[^\s/?#,]*$")
 
 _PHONE = re.compile(
     rf"{ALONE}(?<![0-9]:)({PHONE}){EXTENSION}(?![0-9A-Za-z_@%]|-[0-9A-Za-z]{{4}}\b)"
@@ -55,6 +35,8 @@ _PHONE_AFTER = re.compile(
     r"(?i)[ (-]{1,2}(?:office|fax|mobile|cell|home|work|phone|is my (?:phone|number))\b"
 )
 
+_AFTER_NUMBER = re.compile(r"(?<=\d )")
+
 _IPV4 = re.compile(r"(?<![\w][.-])\d{1,3}(?:\.\d{1,3}){3}(?![0-9A-Za-z_]|\.\d)")
 _IPV6 = re.compile(r"[0-9A-Fa-f]{4}(?::[0-9A-Fa-f]{0,4}){2,7}(?<!:)(?![0-9A-Za-z_]|:[0-9A-Fa-f:])")
 _PUBLIC_RESOLVERS = frozenset({"8.8.8.8", "8.8.4.4", "1.1.1.1", "1.0.0.1", "9.9.9.9"})
@@ -67,7 +49,7 @@ _MAC = re.compile(rf"(?<![0-9A-Fa-f]{{2}}[:-]){_MAC_SHAPE}(?![:-]?[0-9A-Za-z])")
 def _email(text: str, at: int) -> Finding | None:
     before = text[max(0, at - 128) : at]
     domain, mailbox = _DOMAIN.match(text, at), _MAILBOX.match(before[::-1])
-    if not domain or not mailbox or domain[1] in _FILE_ENDINGS or mailbox[0] == "tig":
+    if not domain or not mailbox or _FILE_ENDING.fullmatch(domain[1]) or mailbox[0][::-1] == "git":
         return None
     if "://" in before and _URL_USER.search(before):
         return None
@@ -82,7 +64,7 @@ def _phone(text: str, start: int) -> Finding | None:
         value = match[0]
     else:
         return None
-    if value[0].isdigit() and " " in value and text[max(0, start - 2) : start].rstrip().isdigit():
+    if value[0].isdigit() and " " in value and _AFTER_NUMBER.match(text, start):
         return None  # somewhere in a row of numbers
     if not fits(PHONE_NUMBER, value) or (value[0] != "+" and is_business_number(text, start)):
         return None
@@ -99,7 +81,7 @@ def _ip_address(text: str, start: int) -> Finding | None:
         address = ipaddress.ip_address(match[0])
     except ValueError:
         return None
-    if address.is_loopback or address.is_link_local:
+    if address.is_loopback or address.is_link_local or address.is_multicast:
         return None
     before = text[max(0, start - 24) : start]
     if address.version == 4 and not _SAYS_IP.search(before):
@@ -125,6 +107,7 @@ def rules() -> Iterator[Rule]:
     yield Rule(
         BEFORE
         + r"(?:\(?\+ ?[1-9]|\(\d{2,5}\)[ .-]?\d{3}|(?:1[ .-])?\(?\d{2,5}\)?[ ./-]\d{2,4}[ .-]\d\d"
-        r"|0\d{1,4}[ /-]\d{5}|(?:86[ -]?)?1[3-9]\d{9}|\d{3}[ -]\d{4}[ (-])",
+        r"|0\d{1,4}[ /-]\d{5}|(?:86[ -]?)?1[3-9]\d{9}|\d{3}[ -]\d{4}[ (-]"
+        r"|\d{7,12}[ (-]{1,2}[A-Za-z])",
         _phone,
     )

@@ -7,7 +7,7 @@ from stanchion.detect.pii.view import HAN
 BEFORE = r"[^0-9A-Za-z_]"
 """The trigger's leading byte for a value that must not be the tail of an identifier."""
 
-ALONE = r"(?<![0-9A-Za-z][-+])(?<![0-9][.,](?=[0-9]{1,3}\b))(?<![0-9]\.)(?<!\w/)"
+ALONE = r"(?<![0-9A-Za-z][-+])(?<![0-9]\.)(?<!\w/)"
 END = r"(?![0-9A-Za-z_@]|[-.][0-9]|-[0-9A-Za-z]{4}|\.[a-z]{2,4}\b)"
 DATE = re.compile(
     r"(?:19|20)\d\d([-./])[01]?\d\1[0-3]?\d(?![0-9]|\1)"

@@ -1,7 +1,9 @@
 """The user's own recognizers and deny lists."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ import yaml
 
 from stanchion.detect.findings import Finding
 from stanchion.detect.pii import presidio
-from stanchion.detect.pii.scanner import UNFINISHED
+from stanchion.detect.pii.scanner import HOLD
 from stanchion.detect.pii.settings import PiiSettings
 from stanchion.detect.pii.view import HAN, View
 
@@ -41,18 +43,27 @@ class CustomPattern:
             if match[0] and verdict is not False:
                 yield Finding(match.start(), match.end(), self.type)
 
-    def unfinished(self, text: str, start: int) -> Iterator[Finding]:
+    def holds(self, text: str, start: int) -> Iterator[Finding]:
         match = self._growing.search(text, start, partial=True, timeout=_TIMEOUT_SECONDS)
         if match and match.start() < len(text):
-            yield Finding(match.start(), match.start(), UNFINISHED)
+            yield Finding(match.start(), len(text), HOLD)
 
 
-def _terms(kind: str, terms: list[str] | tuple[str, ...]) -> CustomPattern:
+def _any_of(terms: list[str]) -> str:
+    """Sorted terms as a tree of shared beginnings, so that a long list is no slower to search."""
+    shared = commonprefix(terms)  # noqa: RUF071 (these are not paths)
+    rests = [term[len(shared) :] for term in terms]
+    branches = [_any_of(list(group)) for first, group in groupby(rests, lambda r: r[:1]) if first]
+    optional = "?" if "" in rests else ""
+    return regex.escape(shared) + (f"(?:{'|'.join(branches)}){optional}" if branches else "")
+
+
+def _terms(kind: str, terms: Iterable[str]) -> CustomPattern:
     """Whole words, except in Chinese, which has no spaces to tell words by."""
-    longest_first = sorted((View(str(term)).text for term in terms), key=len, reverse=True)
+    plain = (View(str(term)).text for term in terms)
+    choices = _any_of(sorted({term.lower() if term.isascii() else term for term in plain}))
     edge = f"(?:(?<!{_LETTER})|(?!{_LETTER}))"
-    choices = "|".join(map(regex.escape, longest_first))
-    return CustomPattern(kind, f"{edge}(?:{choices}){edge}", regex.IGNORECASE, [])
+    return CustomPattern(kind, f"{edge}{choices}{edge}", regex.IGNORECASE, [])
 
 
 def _entry_patterns(entry: dict[str, Any], flags: int) -> Iterator[CustomPattern]:

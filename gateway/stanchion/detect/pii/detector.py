@@ -5,6 +5,7 @@ from functools import cache, partial
 
 from stanchion.detect.findings import Finding
 from stanchion.detect.pii import (
+    assignments,
     contacts,
     custom,
     engines,
@@ -14,7 +15,7 @@ from stanchion.detect.pii import (
     secrets,
     tables,
 )
-from stanchion.detect.pii.scanner import UNFINISHED, Scanner
+from stanchion.detect.pii.scanner import HOLD, Scanner
 from stanchion.detect.pii.settings import PiiSettings
 from stanchion.detect.pii.spans import flatten, overlay, without
 from stanchion.detect.pii.stream import SensitiveStream
@@ -24,10 +25,18 @@ from stanchion.detect.pii.view import View
 
 __all__ = ["PiiDetector", "SensitiveStream"]
 
+# The holder of a copyright, and their e-mail address, are published there on purpose.
+_NOTICE = r"Copyright(?:Text:)? ?(?:\([Cc]\)|©)?[\d ,-]*(?:by )?"
+_PUBLISHED_AFTER = {
+    PERSON: re.compile(rf"{_NOTICE}\Z"),
+    "EMAIL_ADDRESS": re.compile(rf"{_NOTICE}(?:[A-Z][\w.-]* ){{1,4}}[<(]\Z"),
+}
+
 
 @cache
 def _scanner() -> Scanner:
-    return Scanner([*secrets.rules(), *identifiers.rules(), *contacts.rules(), *labels.rules()])
+    modules = (secrets, assignments, identifiers, contacts, labels)  # the surest first
+    return Scanner([rule for module in modules for rule in module.rules()])
 
 
 _tagger = cache(Tagger)
@@ -52,28 +61,23 @@ class PiiDetector:
         """The findings in order, without overlaps. Types in `skip` are not looked for."""
         view = View(text)
         text = view.text
-        found = [
-            f for pattern in self._custom if pattern.type not in skip for f in pattern.find(text)
-        ]
-        found += [f for f in self._scanner.scan(text) if f.type != UNFINISHED]
-        tagged = []
-        if not (PERSON in skip and STREET_ADDRESS in skip) and (
-            guesses := self._tagger.guesses(text)
-        ):
-            tagged = people.decide(text, guesses)
+        found = [f for own in self._custom if own.type not in skip for f in own.find(text)]
+        ruled, tagged = self._scanner.scan(text), []
+        if PERSON not in skip or STREET_ADDRESS not in skip:
+            tagged = people.decide(text, self._tagger.guesses(text))
         if "\n" in text:
-            found += tables.columns(text, tagged)
+            ruled += tables.columns(text, tagged)
         for engine in self._engines:
             tagged += engine(text)
-        if not found and not tagged:
+        if not (found or ruled or tagged):
             return []
+        found += [f for f in ruled if f.type != HOLD and not _is_published(f, text)]
         found = self._wanted(found, text, skip)
+        tagged = self._wanted([f for f in tagged if not _is_published(f, text)], text, skip)
         # Where findings overlap, the part that may not be restored keeps its type.
         sensitive = flatten(f for f in found if f.type not in CONTACT_TYPES)
         contact = flatten(f for f in found if f.type in CONTACT_TYPES)
-        found = overlay(
-            overlay(sensitive, contact, text), flatten(self._wanted(tagged, text, skip)), text
-        )
+        found = overlay(overlay(sensitive, contact, text), flatten(tagged), text)
         return view.in_source(self._around_stand_ins(found, text))
 
     def sensitive_stream(self, skip: frozenset[str] = frozenset()) -> SensitiveStream:
@@ -86,14 +90,15 @@ class PiiDetector:
         found: list[Finding] = []
         for pattern in self._custom:
             if pattern.type not in skip and pattern.type not in CONTACT_TYPES:
-                found += [*pattern.find(text, start), *pattern.unfinished(text, start)]
+                found += [*pattern.find(text, start), *pattern.holds(text, start)]
         found += self._scanner.scan(text)
         if not found:
             return found
         found = [f for f in found if f.start >= start and f.type not in CONTACT_TYPES]
-        if more and (unfinished := [f for f in found if f.type == UNFINISHED]):
-            return [min(unfinished)]
-        found = self._wanted([f for f in found if f.type != UNFINISHED], text, skip)
+        holds = [f for f in found if f.type == HOLD]
+        if more and any(hold.end == len(text) for hold in holds):
+            return holds
+        found = self._wanted([f for f in found if f.type != HOLD], text, skip)
         return self._around_stand_ins(flatten(found), text)
 
     def _wanted(self, found: list[Finding], text: str, skip: frozenset[str]) -> list[Finding]:
@@ -106,3 +111,8 @@ class PiiDetector:
             return found
         holes = [Finding(*match.span(), "") for match in self._stand_ins.finditer(text)]
         return without(found, holes, text)
+
+
+def _is_published(finding: Finding, text: str) -> bool:
+    notice = _PUBLISHED_AFTER.get(finding.type)
+    return bool(notice and notice.search(text, max(0, finding.start - 80), finding.start))

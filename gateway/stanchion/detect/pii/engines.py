@@ -54,7 +54,7 @@ class NlpEngine:
 
         configuration = yaml.safe_load(path.read_text("utf-8-sig"))
         self._engine = NlpEngineProvider(nlp_configuration=configuration).create_engine()
-        # Unless the file says otherwise, places, firms and dates stay readable, as agents need them.
+        # Unless the file says otherwise, places, firms and dates stay readable for agents.
         mapping = configuration.get("ner_model_configuration", {}).get(
             "model_to_presidio_entity_mapping"
         )

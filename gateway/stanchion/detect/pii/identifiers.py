@@ -46,8 +46,8 @@ _ISSUED = re.compile(
     r"|(?:2131|1800)\d{11}"
 )
 _IBAN = re.compile(
-    r"(?:[A-Z]{2}\d\d(?:[ -][A-Z0-9]{4}){2,7}(?:[ -][A-Z0-9]{1,3})?|[A-Za-z]{2}\d\d[A-Za-z0-9]{11,30})"
-    r"(?![0-9A-Za-z])"
+    r"(?:[A-Z]{2}\d\d(?:[ -][A-Z0-9]{4}){2,7}(?:[ -][A-Z0-9]{1,3})?"
+    r"|[A-Za-z]{2}\d\d[A-Za-z0-9]{11,30})(?![0-9A-Za-z])"
 )
 _PROVINCE = r"(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])"
 _RESIDENT_ID = _PROVINCE + r"\d{4}[ -]?(?:19|20)\d\d ?(?:0[1-9]|1[0-2])[0-3]\d[ -]?\d{3}[\dXx]"
@@ -77,7 +77,8 @@ def _presidio_accepts(recognizer: Any, _text: str, _start: int, value: str) -> b
 def _is_resident_id(text: str, start: int, value: str) -> bool:
     digits = [10 if char in "Xx" else int(char) for char in value if char not in " -"]
     checksum = sum(digit << (17 - place) for place, digit in enumerate(digits)) % 11
-    return checksum == 1 or follows_chinese(text, start)  # ISO 7064 MOD 11-2
+    called_id = re.search(r"(?i)\bid\b", text[max(0, start - 20) : start]) is not None
+    return checksum == 1 or called_id or follows_chinese(text, start)  # ISO 7064 MOD 11-2
 
 
 def _card(recognizer: Any, text: str, start: int) -> Finding | None:

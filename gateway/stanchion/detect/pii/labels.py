@@ -16,7 +16,7 @@ _LABELS = {
     "US_MBI": "mbi",
     "MEDICAL_LICENSE": "dea number|medical licen[cs]e",
     "UK_DRIVING_LICENCE": "driving licence",
-    "US_DRIVER_LICENSE": "driver'?s?'? licen[cs]e|driving license|dl number|dl#",
+    "US_DRIVER_LICENSE": "driver'?s?'? licen[cs]e|driving license|dl number|(?-i:DL)|licen[cs]e #",
     "US_PASSPORT": "passport",
     "UK_NHS": "nhs",
     "UK_NINO": "national insurance|ni number|nino",
@@ -48,17 +48,20 @@ _LABELS = {
     "ABA_ROUTING_NUMBER": "routing|aba",
     "US_BANK_NUMBER": "bank account|account n(?:umber|um|o)|account #|acct|a/c|checking account"
     "|savings account",
+    # Not the keys of records, such as a customer or employee ID: agents look things up by those.
     ID_NUMBER: "national id(?:entity|entification)?|identity (?:card|number|document)|id card"
     "|id n(?:umber|um|o)|identification (?:number|card)|(?:tax|taxpayer|government|state|personal"
-    "|citizen|patient|member|insurance|employee|student|my) id|tax n(?:umber|o)|tin|ein|cpf|curp|bsn"
-    "|hkid|mrn|medical record|health (?:plan|insurance|card)|(?:insurance|policy|licen[cs]e"
-    "|beneficiary|social) number|licen[cs]e plate|steuernummer|reisepass|pasaporte|passaporto"
-    "|passeport|证件|驾驶证|驾照|社保|医保|通行证|军官证|居住证|病历号|银行账[号户]|收款账[号户]",
-    CREDIT_CARD: "card|credit card|cc|visa|mastercard|amex|maestro|卡号|银行卡|信用卡|借记卡|储蓄卡",
+    '|citizen|insurance|my|his|her) id|tax n(?:umber|o)|(?-i:TIN|EIN)|[te]in"|cpf|curp|bsn|hkid'
+    "|mrn|medical record|health (?:plan|insurance|card)|licen[cs]e plate"
+    "|(?:insurance|licen[cs]e|beneficiary|social) number"
+    "|steuernummer|reisepass|pasaporte|passaporto|passeport|证件|驾驶证|驾照|社保|医保|通行证"
+    "|军官证|居住证|病历号|银行账[号户]|收款账[号户]",
+    CREDIT_CARD: "card|credit card|cc|visa|mastercard|amex|maestro"
+    "|卡号|银行卡|信用卡|借记卡|储蓄卡",
     PHONE_NUMBER: "(?:tele|cell)?phone|tel|mobile|mob|cell|fax|call(?:ed|ing)?|dial|whatsapp|sms"
     "|hotline|landline|contact(?:ed)?|reach(?:ed)?|text (?:me|us|him|her)|ring|messages?|answering"
-    "|(?:my|his|her|their|home|work|office|new) number|desk|telefono?|电话|電話|手机|手機|座机|传真|联系|致电"
-    "|拨打|热线",
+    "|(?:my|his|her|their|home|work|office|new) number|desk|telefono?"
+    "|电话|電話|手机|手機|座机|传真|联系|致电|拨打|热线",
 }
 _SOURCES = {kind: source.replace(" ", "[ _-]?") for kind, source in _LABELS.items()}
 _WORD_END = r"(?:(?<![a-z])|s?(?-i:(?![a-z]))|(?=n(?:um|o)))"
@@ -83,30 +86,39 @@ _ID = (
 _NUMBER_AHEAD = re.compile(r"\D{0,90}+\d")
 _GAP = r"([^\d<$€£¥]{0,44}?)(?<![0-9A-Za-z_])(?<![0-9A-Za-z][-/])"
 _THEN = {
-    PHONE_NUMBER: re.compile(rf"{_GAP}({PHONE}){EXTENSION}(?![0-9A-Za-z_@%])"),
+    PHONE_NUMBER: re.compile(rf"(?:{_GAP}|(?<=[le]))({PHONE}){EXTENSION}(?![0-9A-Za-z_@%])"),
     CREDIT_CARD: re.compile(
         rf"{_GAP}(\d{{12,19}}|\d{{4}}(?:[ -]\d{{3,6}}){{2,4}})(?![0-9A-Za-z_@])"
     ),
 }
 _THEN_ID = re.compile(rf"{_GAP}({_ID})(?![0-9A-Za-z_@%])")
 _DIGITS = {PHONE_NUMBER: (7, 15), CREDIT_CARD: (12, 19), "IBAN_CODE": (8, 32)}
+# Words and marks between a label and a number that show that they do not belong together.
 _UNRELATED = re.compile(
-    rf"""(?<!no)(?<!nr)(?<!num)(?<!^)[.!;。]\s|[,;]\s*["']|\n.*\w|[:=].*\w.*[:=]|^[(.]\w|^_?id\b"""
-    rf"|{BUSINESS_WORDS}|(?<![a-z])(?:expir|date|time|zip|port|fee|from$)",
+    r"""(?<!no)(?<!nr)(?<!num)(?<!^)[.!;。]\s|[,;]\s*["']|\n.*\w|[:=].*\w.*[:=]|^[(.]\w"""
+    r"""|^["'] ?:.*[a-z]{2}|^_?(?!_|n[uor]|home|work|mob|cell|prim|office|val|info|card)[a-z]"""
+    rf"|{BUSINESS_WORDS}|(?<![a-z])(?:expir|date|time|zip|port|fee)",
     re.DOTALL,
 )
-_PHONE_WORDS = re.compile("phone|mobile|call|电话|手机")
+_ABOUT_PHONES = re.compile("phone|mobile|call|电话|手机")
+_ABOUT_OTHERS = re.compile(r"\b(?:id|with|code|account|returned|user|customer|room)\b")
 _US_FORMS = {
     "US_PASSPORT": re.compile(r"[A-Z]\d{8}|\d{9}"),
     "US_DRIVER_LICENSE": re.compile(r"[A-Z]{0,3}[\d -]+[A-Z]?"),
 }
-_NOT_A_NUMBER = re.compile(r"\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]{8}-[0-9a-f]{4}-.*|0x.*")
+_TIMESTAMP = re.compile(r"1[4-9]\d{8}(?:\d{3})?")
+_NOT_A_NUMBER = re.compile(
+    r"\d+\.\d+|\d\.\d\..*|\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]{8}-[0-9a-f]{4}-.*|0x.*"
+)
 
 
 def kind_of(label: str) -> str | None:
     """The type that a column heading names."""
     match = _ANY_LABEL.search(label)
-    return match.lastgroup if match and _starts_word(label, match.start()) else None
+    if not match or not _starts_word(label, match.start()):
+        return None
+    rest = label[match.end() :].lower()
+    return None if _UNRELATED.search(rest) or _ABOUT_OTHERS.search(rest) else match.lastgroup
 
 
 def fits(kind: str, value: str) -> bool:
@@ -115,6 +127,7 @@ def fits(kind: str, value: str) -> bool:
         len(value) >= 6
         and fewest <= digit_count(value) <= most
         and not DATE.match(value)
+        and not (kind in _DIGITS and _TIMESTAMP.fullmatch(value))
         and not _NOT_A_NUMBER.fullmatch(value)
     )
 
@@ -135,8 +148,9 @@ def _labelled(text: str, start: int) -> Finding | None:
     match = _THEN.get(kind, _THEN_ID).match(text, label.end())
     if not match or not fits(kind, match[2]):
         return None
-    gap = match[1].lower()
-    if _UNRELATED.search(gap) or (kind != PHONE_NUMBER and _PHONE_WORDS.search(gap)):
+    gap = (match[1] or "").lower()
+    other_topic = _ABOUT_OTHERS if kind == PHONE_NUMBER else _ABOUT_PHONES
+    if _UNRELATED.search(gap) or other_topic.search(gap):
         return None
     if kind in _US_FORMS and not _US_FORMS[kind].fullmatch(match[2]):
         kind = ID_NUMBER

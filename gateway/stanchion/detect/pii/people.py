@@ -3,23 +3,35 @@
 import re
 
 from stanchion.detect.findings import Finding
-from stanchion.detect.pii.spans import flatten
 from stanchion.detect.pii.tagger import Guess
 from stanchion.detect.pii.types import PERSON
 
 _SURE = 0.5
 _SURE_IN_CODE = 0.97
 _CORE = re.compile(r"[#\w](?:.*\w)?", re.DOTALL)
-_NAME = re.compile(r"[^\W\d_]++(?:(?:[ '·•-]|\. ?| ['-] )[^\W\d_]++)*+")
+_NAME = re.compile(r"[^\W\d_]++(?:(?:[ '·•-]|\. ?| ['-] |, (?=[JS]r|MD|PhD|DDS))[^\W\d_]++)*+")
 _IN_IDENTIFIER = re.compile(r"(?<=[a-z0-9_]\.)[a-z]|(?<=[/\\$@\d_])|(?<=::)|(?<=--)[a-z]", re.ASCII)
 _IDENTIFIER_GOES_ON = re.compile(
     r"""[\d_@=\\]|\(\)|\.[a-z_]{2}|::|["']: ?["'\d\[{]|/[a-z]""", re.ASCII
 )
-_CODE = re.compile(
-    r"(?m)\w_\w+[(.]|\w\.\w+\(|\(\)|[\w\]] [-+!=|]?= |=>|->|[;{(]$|^\s*(?:def|class|import|return|from \S+ import) "
-    r'|"""|^\s*(?://|/?\*\*? @|:param)'
+_CODE_MARKS = (
+    "()",
+    " = ",
+    "self.",
+    '"""',
+    ";\n",
+    "):\n",
+    ") {",
+    "=>",
+    "\n * ",
+    "#define",
+    "import ",
 )
 _CODE_CONTEXT = 400
+_UP_TO_POSTCODE = re.compile(
+    r"(?<!\d{5})\.?(?:(?:,\s?|\s)[\s>]{0,6}(?!Tel|Phone|Fax|Order|ID)[A-ZÀ-Þ][^\W\d]*+){0,5},?[\s>]{1,6}"
+    r"(?:\d{5}(?:-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z][A-Z\d])(?![\w-]| \d)"
+)
 _ADDRESS_MARK = re.compile(r"\d|[路街道巷号村]")
 
 
@@ -43,11 +55,16 @@ def _addresses(text: str, start: int, end: int) -> list[tuple[int, int]]:
     core = _CORE.search(text, start, end)
     if not core or len(core[0]) < 5 or not any(map(str.isalpha, core[0])):
         return []
-    return [core.span()] if " " in core[0] or _ADDRESS_MARK.search(core[0]) else []
+    if " " not in core[0] and not _ADDRESS_MARK.search(core[0]):
+        return []
+    # The network sees a few words each way, so it can lose the thread before the postcode.
+    rest = _UP_TO_POSTCODE.match(text, core.end())
+    return [(core.start(), rest.end() if rest else core.end())]
 
 
-def _in_code(text: str, start: int) -> bool:
-    return len(_CODE.findall(text, max(0, start - _CODE_CONTEXT), start + _CODE_CONTEXT)) >= 3
+def _is_code(text: str, block: int) -> bool:
+    around = text[max(0, block - 1) * _CODE_CONTEXT : (block + 2) * _CODE_CONTEXT]
+    return sum(map(around.count, _CODE_MARKS)) >= 3
 
 
 def _stands_in_code(text: str, finding: Finding, chance: float) -> bool:
@@ -67,12 +84,16 @@ def _stands_in_code(text: str, finding: Finding, chance: float) -> bool:
 def decide(text: str, guesses: list[Guess]) -> list[Finding]:
     sure: list[Finding] = []
     doubtful: list[Finding] = []
+    is_code: dict[int, bool] = {}
     for (start, end, kind), chance in guesses:
         for span in (_names if kind == PERSON else _addresses)(text, start, end):
             finding = Finding(*span, kind)
-            if chance > _SURE and (
-                _stands_in_code(text, finding, chance) or not _in_code(text, start)
-            ):
+            accepted = chance > _SURE
+            if accepted and not _stands_in_code(text, finding, chance):
+                if (block := start // _CODE_CONTEXT) not in is_code:
+                    is_code[block] = _is_code(text, block)
+                accepted = not is_code[block]
+            if accepted:
                 sure.append(finding)
             elif kind == PERSON:
                 doubtful.append(finding)
@@ -81,4 +102,4 @@ def decide(text: str, guesses: list[Guess]) -> list[Finding]:
         names = [text[start:end] for start, end, kind in sure if kind == PERSON]
         known = {*names, *(part for name in names for part in name.split())}
         sure += [finding for finding in doubtful if text[finding.start : finding.end] in known]
-    return flatten(sure)
+    return sure

@@ -8,8 +8,11 @@ import hyperscan
 
 from stanchion.detect.findings import Finding
 
-UNFINISHED = "unfinished"
-"""The type of a value that more text could complete. Only a stream takes note of it."""
+HOLD = "hold"
+"""The type of a span whose reading more text could still change, at each place after its start.
+
+A stream releases no text up to such a place. Elsewhere these spans mean nothing.
+"""
 
 
 class Rule(NamedTuple):
@@ -62,4 +65,4 @@ class Scanner:
                 byte = start
             if finding := self._checks[rule](text, offset):
                 found.append((rule, finding))
-        return [finding for _, finding in sorted(found)]
+        return [finding for _, finding in sorted(found, key=lambda pair: pair[0])]

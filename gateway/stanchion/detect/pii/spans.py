@@ -9,7 +9,7 @@ _CORE = re.compile(r"\w(?:.*\w)?", re.DOTALL)
 
 
 def flatten(findings: Iterable[Finding]) -> list[Finding]:
-    """Joins findings that overlap. The earliest, then the longest, then the first names the type."""
+    """Joins findings that overlap. The earliest, longest and first gives the type."""
     flat: list[Finding] = []
     for finding in sorted(findings, key=lambda f: (f.start, -f.end)):
         if not flat or finding.start >= flat[-1].end:

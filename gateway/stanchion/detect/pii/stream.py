@@ -3,7 +3,7 @@
 Text is released up to its last *cut*: a place that no built-in rule matches across or looks past.
 Rules look back less than CONTEXT characters. So scanning cut by cut, with that much of the released
 text in front, finds what one scan of the whole would. Values with spaces of their own, such as key
-blocks, are reported as UNFINISHED while they can grow, and the cut is moved in front of them.
+blocks, are reported as HOLD spans, and the cut is moved in front of those.
 """
 
 import re
@@ -11,15 +11,17 @@ from collections.abc import Callable
 
 from stanchion.detect.findings import Finding
 from stanchion.detect.pii.identifiers import PLATE_PROVINCES
-from stanchion.detect.pii.scanner import UNFINISHED
+from stanchion.detect.pii.scanner import HOLD
+from stanchion.detect.pii.spans import flatten
 from stanchion.detect.pii.view import View
 
 Piece = tuple[str, str | None]
 Scan = Callable[[str, int, bool], list[Finding]]
-"""Findings from an offset on; if more text may follow, an UNFINISHED one may come first."""
+"""The findings from an offset on; or, if more may follow and the end is held, the HOLD spans."""
 
 CONTEXT = 160
 LIMIT = 16384  # the most that is held back
+_LONGEST_ESCAPE = 8
 
 # Matched against reversed text. A space is no cut between the groups of a number, and a backslash
 # may turn out to be the escape of a digit.
@@ -46,10 +48,12 @@ class SensitiveStream:
             self._held += chunk[at : at + room]
             at += room
             pieces += self._release_to_cut() or self._release_half()
-        within_word = self._held[-1:].isalnum() and self._held.isascii()
         self._held += chunk[at:]
-        if within_word and chunk.isascii() and chunk.isalnum():
-            return pieces
+        if len(self._held) > len(chunk) + CONTEXT:  # do not read a long token again and again
+            fresh = View(self._held[-len(chunk) - _LONGEST_ESCAPE :]).text
+            cut = _CUT.search(fresh[::-1])
+            if not cut or cut.start() > len(chunk):
+                return pieces
         return pieces + self._release_to_cut()
 
     def close(self) -> list[Piece]:
@@ -66,12 +70,18 @@ class SensitiveStream:
         view, start = View(self._held), len(self._context)
         text = self._context + view.text
         backwards, latest = text[::-1], len(text)
-        while (cut := _CUT.search(backwards, len(text) - latest)) and cut.start() < len(view.text):
-            ready = text[: len(text) - cut.start()]
-            findings = self._scan(ready, start, True)
-            if not findings or findings[0].type != UNFINISHED:
-                return self._release(view, ready, findings)
-            latest = findings[0].start
+        holds: list[Finding] = []
+        while (match := _CUT.search(backwards, len(text) - latest)) and (
+            cut := len(text) - match.start()
+        ) > start:
+            while holds and holds[-1].start >= cut:
+                holds.pop()
+            if not holds or holds[-1].end < cut:
+                findings = self._scan(text[:cut], start, True)
+                if not findings or findings[0].type != HOLD:
+                    return self._release(view, text[:cut], findings)
+                holds = flatten(findings)
+            latest = holds.pop().start
         return []
 
     def _release_half(self) -> list[Piece]:

@@ -1,4 +1,4 @@
-"""Columns of CSV and Markdown tables, whose heading is too far from most cells to be their context."""
+"""Columns of CSV and Markdown tables, whose heading is too far away to be a cell's context."""
 
 import re
 from collections.abc import Iterator
@@ -11,12 +11,14 @@ Cell = tuple[int, int]
 
 _DELIMITERS = "|\t;,"
 _CELLS = {
-    mark: re.compile(rf' *+(?:"((?:[^"\n]|"")*+)" *+|([^{mark}\n]*+))(?:[{mark}]|$)')
+    mark: re.compile(rf' *+(?:"((?:[^"\n]|"")*+)"[ \r]*+|([^{mark}\n]*+))(?:[{mark}]|$)')
     for mark in _DELIMITERS
 }
+# A table starts on a line of its own, or as a JSON string.
 _HEADING_LINE = re.compile(
-    r"\n(?=[^\n|\t;,]{0,40}+[|\t;,])([^\n.!?{}=:]{3,1000}+)(?=\n[^\n|\t;,]{0,200}+[|\t;,])"
+    r'(?:\n|: ?")(?=[^\n|\t;,]{0,40}+[|\t;,])([^\n!?{}=:]{3,1000}+)(?=\n[^\n|\t;,]{0,200}+[|\t;,])'
 )
+_ROW = re.compile(r'\n((?:[^"\n]|(?<![^\n\t ,;|"])"[^"\n]*+")*+)')
 _SPACE = "[ _-]?"
 _HEADINGS = {
     PERSON: re.compile(
@@ -37,7 +39,7 @@ _FORMS = {
     STREET_ADDRESS: re.compile(r"(?=.*\d)(?=.*[^\W\d])(?=.*[^!-~]).{6,200}"),
     SECRET: re.compile(r"(?=.*\w)(?![Nn]one|null)[!-~]{6,200}"),
 }
-_NUMBER = re.compile(r"[+(]?[A-Za-z0-9 ()./-]{6,40}")
+_NUMBER = re.compile(r"[+(]?[A-Z0-9x ()./-]{6,40}")
 _SHARE_OF_NAMES = 0.5
 
 
@@ -58,11 +60,12 @@ def _tables(text: str) -> Iterator[list[list[Cell]]]:
         rows, at = [_cells(text, *heading.span(1), mark)], heading.end()
         if len(rows[0]) < 2 or any(end - start > 40 for start, end in rows[0]):
             continue
-        while (end := text.find("\n", at + 1)) > 0 and len(
-            row := _cells(text, at + 1, end, mark)
-        ) == len(rows[0]):
+        while line := _ROW.match(text, at):
+            row = _cells(text, *line.span(1), mark)
+            if len(row) != len(rows[0]):
+                break
             rows.append(row)
-            at = end
+            at = line.end()
         if len(rows) > 1:
             yield [[(start - 1, end - 1) for start, end in row] for row in rows]
 
@@ -71,7 +74,7 @@ def columns(text: str, names: list[Finding]) -> list[Finding]:
     """The cells under a telling heading, and the rest of a column that is mostly `names`."""
     found = []
     name_starts = {finding.start for finding in names if finding.type == PERSON}
-    for table in _tables(text) if text.count("\n") else ():
+    for table in _tables(text):
         for (start, end), *cells in zip(*table, strict=True):
             heading = text[start:end].strip("*")
             kind = next((k for k, p in _HEADINGS.items() if p.fullmatch(heading.lower())), None)

@@ -74,7 +74,8 @@ class Tokens:
 
     @cached_property
     def ends(self) -> Indexes:
-        return np.logical_and(self._edges, self._before).nonzero()[0]
+        ends: Indexes = np.logical_and(self._edges, self._before).nonzero()[0]
+        return ends
 
     @cached_property
     def capitalized(self) -> NDArray[np.bool_]:
@@ -82,7 +83,8 @@ class Tokens:
         return np.equal(first, _UPPER)
 
     def is_han(self) -> NDArray[np.bool_]:
-        return np.equal(self._groups.take(self.starts), _HAN)
+        han: NDArray[np.bool_] = self._groups.take(self.starts) == _HAN
+        return han
 
     def shapes(self) -> Indexes:
         sums = np.add.reduceat(_COUNTS.take(self._codes, mode="clip"), self.starts, dtype=np.uint32)

@@ -12,7 +12,10 @@ from functools import cached_property
 from stanchion.detect.findings import Finding
 
 HAN = "\u3400-\u9fff"
-_INVISIBLE = "\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff\U000e0000-\U000e007f"
+_INVISIBLE = (
+    "\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff"
+    "\U000e0000-\U000e007f"
+)
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "/": "/"}
 # A run of backslashes is one escape, so that JSON inside JSON reads like JSON.
 _ESCAPE = r'\\(?<!\\\\)\\*+(?:[nrt"/]|u[0-9a-fA-F]{4})'
