@@ -4,6 +4,10 @@
 package stanchion.main
 
 import data.stanchion.lib
+import data.stanchion.shipped.arguments
+import data.stanchion.shipped.call
+import data.stanchion.shipped.output
+import data.stanchion.shipped.request
 
 # METADATA
 # description: The one document that the gateway asks for.
@@ -17,11 +21,13 @@ decision := {
 	"withhold": withhold,
 }
 
+default verdict := "allow"
+
 verdict := "deny" if {
 	count(deny) > 0
 } else := "hold" if {
 	count(hold) > 0
-} else := "allow"
+}
 
 default approvals := 1
 
@@ -32,8 +38,8 @@ deny contains reason if some reason in _reasons("deny")
 deny contains lib.reason("unknown", "The policy does not know this agent or request.") if not _understood
 
 deny contains lib.reason("policy_shape", message) if {
-	some name in ["deny", "hold", "warn"]
-	_misshapen(data.stanchion.rules[name])
+	some name, messages in _custom
+	_misshapen(messages)
 	message := sprintf("The policy is faulty: `%s` must be a set of strings. Tell the gateway's operator.", [name])
 }
 
@@ -43,26 +49,28 @@ warn contains reason if some reason in _reasons("warn")
 
 withhold contains tool if {
 	input.stage == "input"
-	some tool in data.stanchion.shipped.request.withhold
+	some tool in request.withhold
 }
 
-# The packages under stanchion.shipped that judge each stage.
-_packages := {
-	"input": ["request"],
-	"tool_call": ["call", "arguments"],
-	"output": ["output"],
-}
+_shipped := {"deny": request.deny, "hold": request.hold} if input.stage == "input"
+
+_shipped := {"deny": call.deny | arguments.deny, "hold": call.hold | arguments.hold} if input.stage == "tool_call"
+
+_shipped := {"deny": output.deny, "hold": output.hold} if input.stage == "output"
 
 _reasons(name) := shipped | custom if {
-	shipped := {reason |
-		some part in _packages[input.stage]
-		some reason in data.stanchion.shipped[part][name]
-	}
+	shipped := {reason | some reason in _shipped[name]}
 	custom := {lib.reason("custom", message) |
-		some message in data.stanchion.rules[name]
+		some message in _custom[name]
 		is_string(message)
 	}
 }
+
+_custom["deny"] := data.stanchion.rules.deny
+
+_custom["hold"] := data.stanchion.rules.hold
+
+_custom["warn"] := data.stanchion.rules.warn
 
 _misshapen(messages) if not is_set(messages)
 

@@ -20,7 +20,9 @@ _reason(name, demand) := lib.reason("argument", sprintf("`%s` of %s %s.", [name,
 
 _holds(name) if input.call.rule.arguments[name].otherwise == "hold"
 
-_values[name] := lib.values(input.call.args, name) if some name, _ in input.call.rule.arguments
+_values[name] := lib.values(input.call.args, name) if {
+	some name in object.keys(input.call.rule.arguments)
+}
 
 # The rules whose argument is in this call.
 _given[name] := rule if {

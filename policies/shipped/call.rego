@@ -103,7 +103,9 @@ _follows_data_flow if {
 _follows_data_flow if {
 	input.call.rule.risk == "read"
 	input.call.rule.approval != "never"
-	count(input.call.rule.destinations) > 0
+	some name in input.call.rule.destinations
+	some value in lib.values(input.call.args, name)
+	value != ""
 }
 
 _destinations_are_trusted if {

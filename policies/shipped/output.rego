@@ -5,13 +5,13 @@ package stanchion.shipped.output
 
 import data.stanchion.lib
 
-deny contains lib.reason(finding, _messages[finding]) if {
+deny contains lib.reason(finding, _message(finding)) if {
 	some finding in input.output.findings
 	finding in lib.agent.output.refuse
 	not finding in lib.agent.output.hold
 }
 
-hold contains lib.reason(finding, _messages[finding]) if {
+hold contains lib.reason(finding, _message(finding)) if {
 	some finding in input.output.findings
 	finding in lib.agent.output.hold
 }
@@ -19,6 +19,8 @@ hold contains lib.reason(finding, _messages[finding]) if {
 hold contains lib.reason("review", "A person reads this agent's replies before they are sent.") if {
 	"always" in lib.agent.output.hold
 }
+
+_message(finding) := object.get(_messages, finding, "The reply did not pass review.")
 
 _messages := {
 	"link": "The reply has a link or image that would carry data to a host that is not allowed.",

@@ -30,7 +30,7 @@ deny contains lib.reason("pii", message) if {
 deny contains lib.reason("in_house", message) if {
 	input.request.model.in_house == false
 	some kind in input.session.sensitive
-	lib.matches(lib.agent.in_house.types, kind)
+	kind in lib.agent.in_house.types
 	message := sprintf(
 		"This conversation holds data of the type %s, which only an in-house model may see. Use one, not %s.",
 		[kind, input.request.model.name],
@@ -43,6 +43,8 @@ deny contains lib.reason("injection", _injected[injection.channel]) if {
 	injection.action == "refuse"
 	injection.newest
 }
+
+hold contains lib.reason("triage", "A person handles requests of this kind.") if input.request.triage == "escalate"
 
 withhold contains {"tool": tool.name, "rule": "allowlist", "message": message} if {
 	some tool in input.request.tools

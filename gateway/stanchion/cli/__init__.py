@@ -42,7 +42,8 @@ class _Commands(click.Group):
 
 
 def _modules() -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(__path__))
+    """Those with an underscore in their name only help a command, and may be slow to import."""
+    return sorted(m.name for m in pkgutil.iter_modules(__path__) if "_" not in m.name)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,9 @@ _MAX_DEPTH = 64
 
 
 class Document:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, stand_ins: Mapping[Place, str] | None = None) -> None:
         self.path = path
+        self._stand_ins = stand_ins or {}
         self.problems: list[Problem] = []
         self.unset: dict[Place, str] = {}
         """The variables that the environment lacks, by where they are used."""
@@ -43,6 +45,10 @@ class Document:
         name = ".".join(str(key) for key in remark.place if isinstance(key, str))
         message = f"{name}: {remark.message}" if name else remark.message
         return Problem(self.path, self._lines.get(written, 1), message, remark.warning)
+
+    def unset_remarks(self) -> Iterator[Remark]:
+        for place, name in self.unset.items():
+            yield Remark(place, f"the environment variable {name} is unset or empty. Export it.")
 
     def _value(self, node: Node, place: Place) -> Any:
         if len(place) > _MAX_DEPTH or len(self._lines) > _MAX_VALUES:
@@ -92,7 +98,7 @@ class Document:
         value = os.environ.get(name, "").strip() or default
         if value is None:
             self.unset[place] = name
-        return value or ""
+        return self._stand_ins.get(place, "") if value is None else value
 
     def _report(self, node: Node, message: str) -> None:
         self.problems.append(Problem(self.path, node.start_mark.line + 1, message))

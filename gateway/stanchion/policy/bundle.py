@@ -103,11 +103,7 @@ def _data(folder: Path) -> JsonObject:
         if path.name not in _DATA_FILES:
             continue
         document = Document(path)
-        unset = [
-            Problem(path, None, f"the environment variable {name} is unset or empty. Export it.")
-            for name in document.unset.values()
-        ]
-        warnings_only([*document.problems, *unset])
+        warnings_only([*document.problems, *map(document.locate, document.unset_remarks())])
         value = document.data
         for key in reversed(path.relative_to(folder).parent.parts):
             value = {key: value}

@@ -9,6 +9,7 @@ import msgspec
 from stanchion.config.problems import Problem
 from stanchion.config.root import Config
 from stanchion.core import jsonio
+from stanchion.core.cache import Recent
 from stanchion.core.errors import Unavailable
 from stanchion.policy.binary import find_opa
 from stanchion.policy.bundle import Bundle
@@ -61,8 +62,7 @@ class Policy:
         self._bundle = bundle
         self._timeout = config.policy.timeout
         self._cacheable = verified.deterministic and not config.policy.url
-        self._cache: dict[PolicyInput, Decision] = {}
-        self._cached_bytes = 0
+        self._cache: Recent[PolicyInput, Decision] = Recent(_CACHE_BYTES)
         self._last_complaint = ""
 
     @classmethod
@@ -70,7 +70,13 @@ class Policy:
         binary = find_opa(config.policy)
         bundle = Bundle.read(config)
         verified = await asyncio.to_thread(verify, binary, bundle, config)
-        opa: Evaluator = ChildOpa(binary, bundle, config.policy.timeout)
+        opa: Evaluator
+        if config.policy.url:
+            from stanchion.policy.remote import RemoteOpa
+
+            opa = RemoteOpa(config.policy, bundle)
+        else:
+            opa = ChildOpa(binary, bundle, config.policy.timeout)
         try:
             await opa.start()
         except BaseException:
@@ -97,7 +103,7 @@ class Policy:
             faults = [f"{e.location.file}:{e.location.row}: {e.code}" for e in reply.errors]
             raise self._refusal(self._bundle.with_real_paths("; ".join(faults)) or reply.code)
         if cacheable:
-            self._remember(facts, reply.result, len(body) + len(answer))
+            self._cache.put(facts, reply.result, len(body) + len(answer))
         return reply.result
 
     async def healthy(self) -> bool:
@@ -105,15 +111,6 @@ class Policy:
 
     async def close(self) -> None:
         await self.opa.close()
-
-    def _remember(self, facts: PolicyInput, decision: Decision, size: int) -> None:
-        # Starting afresh now and then costs less than keeping an order on every hit.
-        if self._cached_bytes + size > _CACHE_BYTES:
-            self._cache.clear()
-            self._cached_bytes = 0
-        if size <= _CACHE_BYTES:
-            self._cache[facts] = decision
-            self._cached_bytes += size
 
     def _refusal(self, cause: str) -> Unavailable:
         if cause != self._last_complaint:

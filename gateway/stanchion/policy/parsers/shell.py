@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from stanchion.policy.parsers.parsed import Parsed, UnreadableError
 from stanchion.policy.parsers.paths import normalised, read_patch
-from stanchion.policy.parsers.shell_syntax import Command, commands_in
+from stanchion.policy.parsers.shell_syntax import ASSIGNMENT, Command, commands_in
 from stanchion.policy.parsers.urls import host_of
 
 _SYSTEM_FOLDER = re.compile(r"^(?:/usr/local|/usr|/opt/homebrew)?/bin/(?=[^/]+$)")
@@ -18,7 +18,11 @@ _SEARCHES = {"grep", "egrep", "fgrep", "rg"}
 _PATTERN_OPTION = re.compile(r"-[A-Za-z0-9]*[ef]|--(reg|f)")
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,30}://")
 _ATTACHED_PATH = re.compile(r"-[A-Za-z]+([/~.].*)", re.DOTALL)
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+# Printing or deleting lines, and plain substitutions. Other sed scripts can run or write anything.
+_LINE = r"(?:\d+|\$|/(?:[^/\\\n\[]|\\.)*/)"
+_PLAIN_SED = re.compile(
+    rf"(?:(?:{_LINE}(?:,\+?{_LINE})?)?(?:[pdq]|s/(?:(?:[^/\\\n\[]|\\.)*/){{2}}[gip]*)(?:; ?|$))+"
+)
 _RUNS_UNSEEN = "it runs a command that is not spelled out"
 _MAX_NESTING = 8
 
@@ -46,7 +50,7 @@ def _read(command: Command, parsed: Parsed, depth: int) -> None:
         read_script(arguments[1], parsed, depth + 1)
     elif inner := _wrapped(program, arguments):
         _read(Command(inner, [], command.stdin), parsed, depth + 1)
-    elif _ASSIGNMENT.match(program) and arguments:  # after `env`
+    elif ASSIGNMENT.match(program) and arguments:  # after `env`
         _read(Command([program], []), parsed, depth + 1)
         _read(Command(arguments, [], command.stdin), parsed, depth + 1)
     elif program in ("apply_patch", "applypatch"):
@@ -70,6 +74,8 @@ def _wrapped(program: str, arguments: list[str]) -> list[str]:
 def _runs_unseen(program: str, arguments: list[str]) -> bool:
     if program in _SHELLS:
         return not arguments or arguments[0].startswith(("-", "+"))
+    if program == "sed":
+        return _sed_files(arguments) is None
     if program == "find":
         return not _FIND_RUNS.isdisjoint(arguments)
     if program in _WRAPPERS:
@@ -83,12 +89,21 @@ def _operands(program: str, arguments: list[str]) -> list[str]:
         return []
     if program in ("cd", "pushd") and all(word.startswith("-") for word in arguments):
         return ["~"]
+    if program == "sed" and (files := _sed_files(arguments)) is not None:
+        return files
     if program in _SEARCHES and not any(_PATTERN_OPTION.match(word) for word in arguments):
         # The pattern comes first, unless an option with a value does.
         for index, word in enumerate(arguments):
             if not re.fullmatch(r"-[EFHIRSchilnoqrsvw]+", word):
                 return arguments if word.startswith("-") else arguments[index + 1 :]
     return [program, *arguments] if "/" in program else arguments
+
+
+def _sed_files(arguments: list[str]) -> list[str] | None:
+    """None unless the script is a plain one."""
+    script, *files = [word for word in arguments if not re.fullmatch(r"-[nEr]*i?", word)] or [""]
+    plain = _PLAIN_SED.fullmatch(script) and not any(file.startswith("-") for file in files)
+    return files if plain else None
 
 
 def _add_operand(word: str, parsed: Parsed) -> None:

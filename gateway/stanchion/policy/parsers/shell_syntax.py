@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from stanchion.policy.parsers.parsed import UnreadableError
+
+ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
 
 _BASH = Language(tree_sitter_bash.language())
 _GROUPS = {
@@ -20,9 +23,13 @@ _NO_FILES = {"/dev/null", "/dev/stdout", "/dev/stderr"}
 # The parser splits words at these, and bash does not.
 _FALSE_GAP = re.compile(r"[\r\v\f\ufeff]|\S\\\n")
 _BLANK = re.compile(rb"(?:[ \t\n]|\\\n)*")
-_BRACES = re.compile(r"\{.*(,|\.\.).*\}", re.DOTALL)
+# An expansion, or a descriptor's name before a redirection.
+_BRACES = re.compile(r"(?s)^[^{]*+\{(?>.*?(?:,|\.\.)).*\}|^\{\w+\}$")
 _NOT_BARE = re.compile(r"""[\s$`;&|<>()'"]""")
 _QUOTED_TEXT = re.compile(r"\$\(cat <<'(\w+)'\n((?:(?!\1).*\n)*)\1\n\s*\)")
+_DUPLICATE = re.compile(r"\d?[<>]&\d(?!\S)")
+_REDIRECT = re.compile(rf"{_DUPLICATE.pattern}|(?:\d?(?:<<<|<|>>|>\||>)|&>>?)(?![&<>(])")
+_NOT_PLAIN = "it is not a plain shell command"
 _DYNAMIC = "it uses a variable or a substitution, whose value is not known"
 
 
@@ -35,10 +42,10 @@ class Command(NamedTuple):
 def commands_in(script: str) -> Iterator[Command]:
     root = Parser(_BASH).parse(script.encode()).root_node
     if root.has_error or _FALSE_GAP.search(script):
-        raise UnreadableError("it is not a plain shell command")
+        raise UnreadableError(_NOT_PLAIN)
     source = script.encode()
     if not _BLANK.fullmatch(source[: root.start_byte] + source[root.end_byte :]):
-        raise UnreadableError("it is not a plain shell command")
+        raise UnreadableError(_NOT_PLAIN)
     yield from _statements(root)
 
 
@@ -48,7 +55,7 @@ def _statements(node: Node) -> Iterator[Command]:
             yield from _statements(child)
     elif node.type in ("command", "redirected_statement"):
         yield from _simple(node)
-    elif node.type == "variable_assignment":
+    elif node.type == "variable_assignment" and ASSIGNMENT.match(_text(node)):
         yield Command([_word(node)], [])
     elif node.type != "comment":
         raise UnreadableError(f"it uses a shell {node.type.replace('_', ' ')}")
@@ -72,22 +79,23 @@ def _simple(node: Node) -> list[Command]:
         child = pending.pop()
         touching = previous is not None and previous.end_byte == child.start_byte
         if child.type == "file_redirect":
-            target, *more = child.children_by_field_name("destination") or [None]
-            _children(child)
-            if target and not (target.type == "number" and "&" in _text(child)[:3].lstrip("&")):
+            target, *more = _operands(child)
+            if not _DUPLICATE.match(_text(child)):
                 files.append(_word(target))
-            pending += reversed([extra for extra in more if extra])
+            pending += reversed(more)
         elif child.type == "heredoc_redirect":
             stdin, rest = _heredoc(child)
             pending += reversed(rest)
         elif child.type == "herestring_redirect":
-            stdin = " ".join(_word(part) for part in _children(child))
+            text, *more = _operands(child)
+            stdin = _word(text)
+            pending += reversed(more)
         elif child.type == "variable_assignment" and not words:
             before += _statements(child)
         elif child.type in _GROUPS or child.type in ("command", "redirected_statement"):
             after += _statements(child)
         elif touching:
-            raise UnreadableError("it is not a plain shell command")
+            raise UnreadableError(_NOT_PLAIN)
         else:
             words.append(_word(child))
         previous = child
@@ -95,11 +103,21 @@ def _simple(node: Node) -> list[Command]:
     return [*before, Command(words, files, stdin), *after]
 
 
+def _operands(redirect: Node) -> list[Node]:
+    """Its target, and the command's further words."""
+    operands = [child for child in _children(redirect) if child.type != "file_descriptor"]
+    apart = all(a.end_byte < b.start_byte for a, b in pairwise(operands))
+    new_command_in_sh = _text(redirect).startswith("&") and len(operands) > 1
+    if new_command_in_sh or not (operands and apart and _REDIRECT.match(_text(redirect))):
+        raise UnreadableError(_NOT_PLAIN)
+    return operands
+
+
 def _heredoc(node: Node) -> tuple[str, list[Node]]:
     """Its text, and what else stands on the line that starts it."""
     parts = {child.type: _text(child) for child in node.named_children}
     start = parts.get("heredoc_start", "")
-    if not re.fullmatch(r"""(['"]?)\w+\1""", start):
+    if not (re.fullmatch(r"""(['"]?)\w+\1""", start) and _text(node).startswith("<<")):
         raise UnreadableError("its here-document has an unusual delimiter")
     # Bash ends it at the first line that is exactly the delimiter. The parser must agree.
     _, *lines = _text(node).split("\n")
@@ -110,7 +128,7 @@ def _heredoc(node: Node) -> tuple[str, list[Node]]:
     body = "\n".join(lines[:-1])
     if start[0] not in "'\"" and re.search(r"[$`\\]", body):
         raise UnreadableError(_DYNAMIC)
-    own = ("heredoc_start", "heredoc_body", "heredoc_end", "file_descriptor")
+    own = ("heredoc_start", "heredoc_body", "heredoc_end")
     return body, [child for child in node.named_children if child.type not in own]
 
 
@@ -152,8 +170,9 @@ def _children(node: Node) -> list[Node]:
             b"\\\n", b""
         )
         joined = child.type == "comment" and start and not gap
-        if not _BLANK.fullmatch(gap) or ends_command or joined:
-            raise UnreadableError("it is not a plain shell command")
+        stray = node.type == "command" and not child.is_named
+        if not _BLANK.fullmatch(gap) or ends_command or joined or stray:
+            raise UnreadableError(_NOT_PLAIN)
         position = child.end_byte - node.start_byte
     return node.named_children
 

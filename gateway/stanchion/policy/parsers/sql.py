@@ -80,7 +80,10 @@ def _read_statement(statement: exp.Expr, parsed: Parsed) -> None:
             parsed.statements.append("update")
         if node.args.get("replace") is True:
             parsed.statements.append("drop")
-        if node.args.get("overwrite") is True or node.args.get("alternative") == "REPLACE":
+        if (
+            node.args.get("overwrite") is True
+            or str(node.args.get("alternative")).lower() == "replace"
+        ):
             parsed.statements.append("delete")
         if isinstance(node, exp.Table) and node.name and id(node) not in named_queries:
             parsed.tables.append(".".join(part.name for part in node.parts))

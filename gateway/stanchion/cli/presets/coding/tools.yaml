@@ -1,0 +1,119 @@
+  # Reading inside the workspace needs no one. A path outside it waits for a person.
+  Read: &read
+    risk: read
+    arguments: &paths
+      file_path: &path
+        kind: path
+        within: &workspace [., @workspace]
+        except_paths: &protected
+          [.git, .claude, .codex, .mcp.json, stanchion.yaml, "*.rego", master.key, keyring.json]
+        otherwise: hold
+      path: *path
+      paths: *path
+      file: *path
+      filename: *path
+      filepath: *path
+      target_file: *path
+      directory: *path
+      notebook_path: *path
+  Glob: {risk: read, arguments: {path: *path, pattern: *path}}
+  Grep: *read
+  LS: *read
+  grep_files: *read
+  list_dir*: {risk: read, arguments: {<<: *paths, dir_path: *path}}
+  list_files: *read
+  read_*file*: *read
+  search_files: *read
+  view_image: *read
+
+  # So does editing there. The model sees a stand-in for a secret, and the file gets the real one.
+  Edit: &edit
+    risk: write
+    approval: never
+    reveal: [SECRET, CREDIT_CARD, IBAN_CODE, ID_NUMBER, US_SSN, CN_ID_CARD]
+    arguments: *paths
+  MultiEdit: *edit
+  NotebookEdit: *edit
+  Write: *edit
+  create_file: *edit
+  edit_file: *edit
+  str_replace_based_edit_tool: *edit
+  write_file: *edit
+  apply_patch:
+    <<: *edit
+    arguments:
+      path: *path
+      input: &patch {<<: *path, kind: patch}
+      patch: *patch
+
+  # Everyday commands run. Any other waits for a person: rm, curl, git push, pip install, ...
+  Bash: &shell
+    risk: write
+    approval: never
+    arguments:
+      command: &command
+        kind: shell
+        within: *workspace
+        except_paths: *protected
+        hosts: []
+        otherwise: hold
+        commands: [
+          basename, cat, cd, cut, diff, dirname, du, echo, file, find, grep, head, jq, ls, nl,
+          printf, pwd, rg, sed, sort, stat, tail, tr, tree, "true", uniq, wc, which,
+          apply_patch, cp, mkdir, mv, touch,
+          git add, git blame, git branch --show-current, git commit, git diff, git grep, git log,
+          git ls-files, git rev-parse, git show, git status,
+          # These run the project's own code, which the agent can edit.
+          cargo build, cargo check, cargo test, go build, go test, go vet, make test, mypy,
+          npm run build, npm run lint, npm test, pytest, python -m pytest, python3 -m pytest,
+          ruff, tsc,
+        ]
+        except_commands: [
+          cargo --config, find -delete, git --open-files-in-pager, git grep -O, "go -*exec*",
+          make --eval, make -E, printf -v, rg --hostname-bin, rg --pre, sort --compress-program,
+        ]
+      cmd: *command
+      commands: {<<: *command, kind: shell_lines}
+      cwd: *path
+      workdir: *path
+      working_directory: *path
+      env: {one_of: [], otherwise: hold}
+  bash: *shell
+  exec_command: *shell
+  local_shell: *shell
+  run_command: *shell
+  run_shell*: *shell
+  shell: *shell
+  shell_command: *shell
+  write_stdin: {risk: read, arguments: {chars: {one_of: ["", "\x03"], otherwise: hold}}}
+
+  # A query that only reads runs.
+  "*_sql":
+    risk: write
+    approval: never
+    arguments:
+      query: &query {kind: sql, statements: [select, describe], otherwise: hold}
+      sql: *query
+
+  # A page is fetched unasked if its URL came from you, or nothing untrusted has been read yet.
+  WebFetch: {risk: read, destinations: [url], allowed_destinations: [docs.python.org]}
+
+  # The agent's own planning and questions.
+  Agent: &own {risk: read}
+  AskUserQuestion: {risk: read, result: trusted}
+  BashOutput: *own
+  "*PlanMode": *own
+  KillShell: *own
+  Skill: *own
+  Task: *own
+  TaskCreate: *own
+  TaskGet: *own
+  TaskList: *own
+  TaskOutput: *own
+  TaskStop: *own
+  TaskUpdate: *own
+  TodoWrite: *own
+  ToolSearch: *own
+  WebSearch: *own
+  update_plan: *own
+  web_search: *own
