@@ -41,14 +41,14 @@ async def back_up(config: Config, target: Path, *, with_secret: bool) -> None:
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as scratch:
         stage = Path(scratch)
         (stage / _MANIFEST).write_bytes(msgspec.json.encode(_Manifest(FORMAT)))
-        unanchored = set(segments(source / AUDIT))
+        earlier = set(segments(source / AUDIT))
         known = await _snapshot(source, stage) if config.redis is None else None
         # The files come after the anchors, so that they hold all that the anchors promise.
         logs = [
             segment.path
             for chain, files in (segments(source / COPIES) | segments(source / AUDIT)).items()
             for segment in files
-            if known is None or chain in known or chain in unanchored
+            if known is None or chain in known or chain in earlier
         ]
         small = [KEYRING_FILE, REPLICA_FILE, *([SECRET_FILE] if with_secret else [])]
         draft = stage / "draft"

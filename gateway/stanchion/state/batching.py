@@ -13,6 +13,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from stanchion.core.jsonio import utf8
 from stanchion.state.errors import StoreUnavailable
 from stanchion.state.holdings import Holdings, Round
 from stanchion.state.store import Account, Amount, Balance, Change, Reservation
@@ -24,14 +25,18 @@ Operation = tuple[Any, ...]  # its name, the keys that it reads, then its other 
 OWNER_LEASE = 15.0  # how long reservations outlive their process
 RATE_SLICES = 30  # a rate's window is counted in this many parts
 _UPKEEP_INTERVAL = 0.5
-_UTF8 = ("utf-8", "surrogatepass")
 
 
-def _key(kind: str, name: str) -> bytes:
-    return (kind + name).encode("utf-8", "surrogatepass")
+def _key(kind: str, name: str) -> str:
+    """Any name as text that a database takes. SQLite binds text four times as fast as bytes."""
+    return kind + (name if name.isascii() else utf8(name).decode("latin-1"))
 
 
-def swap_operation(changes: Sequence[Change]) -> Operation:
+def _name(key: str) -> str:
+    return key[2:].encode("latin-1").decode("utf-8", "surrogatepass")
+
+
+def _swap_operation(changes: Sequence[Change]) -> Operation:
     keys = [_key("v:", change.key) for change in changes]
     parts = [
         (c.expected, c.value, c.ttl, None if c.index is None else _key("i:", c.index), c.rank)
@@ -42,7 +47,7 @@ def swap_operation(changes: Sequence[Change]) -> Operation:
 
 class BatchingStore(ABC):
     def __init__(self) -> None:
-        self._owner = b"o:" + os.urandom(6).hex().encode()
+        self._owner = "o:" + os.urandom(6).hex()
         self._loop = asyncio.get_running_loop()
         self._holdings = Holdings()
         self._operations: list[Operation] = []
@@ -70,15 +75,14 @@ class BatchingStore(ABC):
     async def _disconnect(self) -> None: ...
 
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
-        names = [("v:" + key).encode("utf-8", "surrogatepass") for key in keys]
-        values: list[bytes | None] = await self._submit(("get", names))
+        values: list[bytes | None] = await self._submit(("get", [_key("v:", key) for key in keys]))
         return values
 
     async def put(self, values: Mapping[str, bytes], ttl: float | None) -> None:
         await self._submit(("put", (), [(_key("v:", k), v) for k, v in values.items()], ttl))
 
     async def swap(self, changes: Sequence[Change], *, durable: bool = False) -> bool:
-        operation = swap_operation(changes)
+        operation = _swap_operation(changes)
         return bool(await (self._swap_durably(operation) if durable else self._submit(operation)))
 
     async def listed(
@@ -86,13 +90,13 @@ class BatchingStore(ABC):
     ) -> list[tuple[str, bytes]]:
         page = (max(0, min(number, 1 << 31)) for number in (limit, offset))
         rows = await self._submit(("listed", (), _key("i:", index), newest_first, *page))
-        return [(key[2:].decode(*_UTF8), value) for key, value in rows]
+        return [(_name(key), value) for key, value in rows]
 
     async def count(self, index: str) -> int:
         return int(await self._submit(("count", (), _key("i:", index))))
 
     async def append(self, log: str, entry: bytes, ttl: float, links: Mapping[str, bytes]) -> None:
-        pairs = [(("v:" + k).encode("utf-8", "surrogatepass"), v) for k, v in links.items()]
+        pairs = [(_key("v:", k), v) for k, v in links.items()]
         await self._submit(("append", (), _key("l:", log), entry, ttl, pairs))
 
     async def read(self, log: str, after: str = "") -> tuple[list[bytes], str]:
@@ -100,8 +104,8 @@ class BatchingStore(ABC):
         return entries, cursor
 
     async def reserve(self, id: str, accounts: Sequence[Account], amount: Amount) -> Reservation:
-        keys = [("a:" + account[0]).encode("utf-8", "surrogatepass") for account in accounts]
-        targets = [(key, a[1], a[2]) for key, a in zip(keys, accounts, strict=True)]
+        keys = [_key("a:", account.key) for account in accounts]
+        targets = [(key, a.caps, a.ttl) for key, a in zip(keys, accounts, strict=True)]
         answer = self._submit(("reserve", keys, targets, amount))
         self._reserving.append((len(self._answers) - 1, id))
         try:
@@ -114,7 +118,7 @@ class BatchingStore(ABC):
 
     async def settle(self, id: str | None, accounts: Sequence[Account], used: Amount) -> None:
         for key, _, ttl in accounts:
-            self._holdings.spend(("a:" + key).encode("utf-8", "surrogatepass"), ttl, used)
+            self._holdings.spend(_key("a:", key), ttl, used)
         if id is not None:
             self._holdings.drop(id)
         self._work.set()
@@ -130,10 +134,10 @@ class BatchingStore(ABC):
         return wait
 
     async def lease(self, key: str, owner: str, ttl: float) -> bool:
-        return bool(await self._submit(("lease", [_key("k:", key)], _key("", owner), ttl)))
+        return bool(await self._submit(("lease", [_key("k:", key)], utf8(owner), ttl)))
 
     async def release(self, key: str, owner: str) -> None:
-        await self._submit(("swap", [_key("k:", key)], [(_key("", owner), None, None, None, 0)]))
+        await self._submit(("swap", [_key("k:", key)], [(utf8(owner), None, None, None, 0)]))
 
     async def healthy(self) -> bool:
         try:

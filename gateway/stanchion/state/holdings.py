@@ -8,9 +8,9 @@ was lost, leaves the right figure.
 from collections.abc import Sequence
 
 Quantity = Sequence[int]  # the four numbers of an Amount
-Target = tuple[bytes, Quantity, float]  # an account's key, caps and ttl
+Target = tuple[str, Quantity, float]  # an account's key, caps and ttl
 # An account's key and ttl, the amount to add to its use, and this process's reserved total.
-Settlement = tuple[bytes, float, Quantity, Quantity]
+Settlement = tuple[str, float, Quantity, Quantity]
 Round = tuple[int, list[Settlement]]  # numbered, so that the store can skip one that it has had
 
 NOTHING: Quantity = (0, 0, 0, 0)
@@ -23,9 +23,9 @@ def plus(a: Quantity, b: Quantity) -> Quantity:
 class Holdings:
     def __init__(self) -> None:
         self._reservations: dict[str, list[tuple[Sequence[Target], Quantity]]] = {}
-        self._reserved: dict[bytes, Quantity] = {}
-        self._unsent: dict[bytes, tuple[float, Quantity]] = {}
-        self._unconfirmed: list[tuple[int, dict[bytes, tuple[float, Quantity]]]] = []
+        self._reserved: dict[str, Quantity] = {}
+        self._unsent: dict[str, tuple[float, Quantity]] = {}
+        self._unconfirmed: list[tuple[int, dict[str, tuple[float, Quantity]]]] = []
         self._rounds = 0
 
     @property
@@ -52,7 +52,7 @@ class Holdings:
                     reserved[key] = (total[0] - a, total[1] - b, total[2] - c, total[3] - d)
             self.restate(targets)
 
-    def spend(self, key: bytes, ttl: float, used: Quantity) -> None:
+    def spend(self, key: str, ttl: float, used: Quantity) -> None:
         earlier = self._unsent.get(key)
         self._unsent[key] = (ttl, plus(earlier[1], used) if earlier else used)
 

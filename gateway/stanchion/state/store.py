@@ -15,7 +15,8 @@ class Change(NamedTuple):
     expected: bytes | None  # None: the key must be absent
     value: bytes | None  # None deletes it
     ttl: float | None = None
-    index: str | None = None  # the one list that the key is on from now on
+    # The one list that the key is on from now on. Only `swap` may write a key that is on a list.
+    index: str | None = None  # type: ignore[assignment]
     rank: float = 0  # its place on that list
 
 

@@ -61,12 +61,14 @@ class RedisStore(BatchingStore):
         counts = rounds or any(operation[0] == "reserve" for operation in operations)
         batch = (self._owner, next(self._batches) if counts else 0, RATE_SLICES, rounds, operations)
         [results] = await self.client.run(_SCRIPT, batch)
+        # Lua has no nil in lists, and does not tell text from bytes.
         for place, operation in enumerate(operations):
-            # A Lua list cannot hold nil.
             if operation[0] == "get":
                 results[place] = [None if value is False else value for value in results[place]]
             elif operation[0] == "read":
                 results[place][1] = results[place][1].decode()
+            elif operation[0] == "listed":
+                results[place] = [(key.decode(), value) for key, value in results[place]]
         return list(results)
 
     async def _swap_durably(self, operation: Operation) -> bool:

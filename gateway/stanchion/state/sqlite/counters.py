@@ -9,7 +9,7 @@ from stanchion.state.holdings import NOTHING, Quantity, plus
 from stanchion.state.store import Amount, Balance
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode_account = msgspec.msgpack.Decoder(tuple[Amount, Amount, dict[bytes, Amount]]).decode
+_decode_account = msgspec.msgpack.Decoder(tuple[Amount, Amount, dict[str, Amount]]).decode
 _decode_rate = msgspec.msgpack.Decoder(list[list[float]]).decode
 _new = tuple.__new__  # a third of the cost of calling a named tuple's class
 _ZERO = Amount()
@@ -21,11 +21,11 @@ class Ledger:
 
     __slots__ = ("granted", "mine", "others", "ttl", "used")
 
-    def __init__(self, stored: bytes | None, owner: bytes, alive: Callable[[bytes], bool]) -> None:
+    def __init__(self, stored: bytes | None, owner: str, alive: Callable[[str], bool]) -> None:
         self.ttl: float | None = None  # set once it has changed
         self.used = self.granted = _ZERO
         self.mine: Quantity = NOTHING
-        self.others: dict[bytes, Quantity] = {}
+        self.others: dict[str, Quantity] = {}
         if stored:
             self.used, self.granted, reserved = _decode_account(stored)
             self.mine = reserved.pop(owner, NOTHING)
@@ -43,7 +43,7 @@ class Ledger:
     def spend(self, used: Quantity) -> None:
         self.used = _new(Amount, plus(self.used, used))
 
-    def encode(self, owner: bytes) -> bytes:
+    def encode(self, owner: str) -> bytes:
         reserved = self.others if self.mine == NOTHING else {**self.others, owner: self.mine}
         return _encode((self.used, self.granted, reserved))
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -85,12 +86,14 @@ def in_runs(items: Sequence[T], longest: int = 256) -> Iterator[Sequence[T]]:
         start += size
 
 
-def insert(db: sqlite3.Connection, statement: str, rows: Sequence[Sequence[Any]]) -> None:
+def insert(
+    db: sqlite3.Connection, statement: str, rows: Sequence[Sequence[Any]], ending: str = ""
+) -> None:
     """Like `executemany`, which gives up the GIL for each row and may wait to get it back."""
     for run in in_runs(rows):
         row = "(" + "?," * (len(run[0]) - 1) + "?)"
         values = ",".join([row] * len(run))
-        db.execute(f"{statement} VALUES {values}", [value for row in run for value in row])
+        db.execute(f"{statement} VALUES {values} {ending}", [*chain.from_iterable(run)])
 
 
 def select(db: sqlite3.Connection, query: str, keys: Sequence[Any], *first: Any) -> list[Any]:

@@ -16,6 +16,7 @@ from stanchion.state.sqlite.sweep import Sweeper
 from stanchion.state.sqlite.transaction import READ_ONLY, SCHEMA, Transaction
 from stanchion.state.store import Balance
 
+_FEW_FRAMES = 1000
 _QUICK_TRIES = 8  # another worker's batch usually ends sooner than the shortest timer
 
 
@@ -81,14 +82,16 @@ class SqliteStore(BatchingStore):
 
     def _tidy(self, db: sqlite3.Connection, written: int) -> bool:
         """Returns whether the WAL is due to start again."""
-        due = self._wal.stat().st_size > WAL_LIMIT
         self._sweeper.sweep(db, written)
-        if due:
-            # These block no writer, and leave little for the checkpoint that does.
-            db.executescript("PRAGMA wal_checkpoint(PASSIVE);" * 3)
-        elif written:
-            sync(self._wal)
-        return due
+        if self._wal.stat().st_size <= WAL_LIMIT:
+            if written:
+                sync(self._wal)
+            return False
+        # These block no writer, and leave little for the checkpoint that does. That one is put
+        # off while another worker is at it, or a long reader such as a backup holds it up.
+        for _ in range(3):
+            busy, frames, moved = db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+        return not busy and frames - moved < _FEW_FRAMES
 
     async def _disconnect(self) -> None:
         self._db.close()

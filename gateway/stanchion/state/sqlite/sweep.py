@@ -11,12 +11,12 @@ _EXPIRED = {
     "listings": "SELECT key FROM listings WHERE key > ?1 AND key <= ?2 AND expires < ?3",
     "logs": "SELECT key FROM logs WHERE key > ?1 AND key <= ?2 GROUP BY 1 HAVING max(expires) < ?3",
 }
-_LAST_KEY = b"\xff"
+_LAST_KEY = "\uffff"
 
 
 class Sweeper:
     def __init__(self) -> None:
-        self._reached = dict.fromkeys(_EXPIRED, b"")
+        self._reached = dict.fromkeys(_EXPIRED, "")
 
     def sweep(self, db: sqlite3.Connection, written: int) -> None:
         """Look at more rows than were written, so that expired ones cannot pile up."""
@@ -31,6 +31,6 @@ class Sweeper:
                 if db.execute(f"{expired} LIMIT 1", bounds).fetchall():
                     with writing(db):
                         db.execute(f"DELETE FROM {table} WHERE key IN ({expired})", bounds)
-                self._reached[table] = row[0] if row else b""
+                self._reached[table] = row[0] if row else ""
                 if not row:
                     break

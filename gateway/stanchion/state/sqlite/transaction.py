@@ -12,19 +12,18 @@ from stanchion.state.sqlite.counters import Ledger, Rate, fits
 from stanchion.state.sqlite.database import Schema, insert, select
 from stanchion.state.store import Amount, Balance
 
-# Small pages, because a batch dirties one for each random key.
 SCHEMA = Schema(
     file="state.db",
     version=1,
-    page_size=2048,
+    page_size=4096,
     statements="""
     CREATE TABLE IF NOT EXISTS entries (
-        key BLOB PRIMARY KEY, expires REAL NOT NULL, value BLOB NOT NULL) WITHOUT ROWID;
+        key TEXT PRIMARY KEY, expires REAL NOT NULL, value BLOB NOT NULL) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS logs (
-        key BLOB, position INTEGER, expires REAL NOT NULL, entry BLOB NOT NULL,
+        key TEXT, position INTEGER, expires REAL NOT NULL, entry BLOB NOT NULL,
         PRIMARY KEY (key, position)) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS listings (
-        key BLOB PRIMARY KEY, expires REAL NOT NULL, list BLOB NOT NULL, rank REAL NOT NULL)
+        key TEXT PRIMARY KEY, expires REAL NOT NULL, list TEXT NOT NULL, rank REAL NOT NULL)
         WITHOUT ROWID;
     CREATE INDEX IF NOT EXISTS listings_by_rank ON listings (list, rank, key, expires);
     CREATE TABLE IF NOT EXISTS upkeep (id INTEGER PRIMARY KEY, checkpointed REAL);
@@ -35,22 +34,23 @@ READ_ONLY = frozenset({"get", "listed", "count", "read", "balances"})
 # A position is the time in microseconds, so it also rises when an expired log starts again.
 _APPEND = """INSERT INTO logs VALUES (
     ?1, max(?2, coalesce((SELECT max(position) + 1 FROM logs WHERE key = ?1), 0)), ?3, ?4)"""
+_OR_OVERWRITE = "ON CONFLICT (key) DO UPDATE SET expires = excluded.expires, value = excluded.value"
 
-Keys = Sequence[bytes]
-Pairs = Sequence[tuple[bytes, bytes]]
-Swap = tuple[bytes | None, bytes | None, float | None, bytes | None, float]
+Keys = Sequence[str]
+Pairs = Sequence[tuple[str, bytes]]
+Swap = tuple[bytes | None, bytes | None, float | None, str | None, float]
 
 
 class Transaction:
-    def __init__(self, db: sqlite3.Connection, owner: bytes) -> None:
+    def __init__(self, db: sqlite3.Connection, owner: str) -> None:
         self._db = db
         self._owner = owner
         self._now = time.time()
-        self._values: dict[bytes, bytes | None] = {}
-        self._ledgers: dict[bytes, Ledger] = {}
-        self._rates: dict[bytes, Rate] = {}
-        self._entries: list[tuple[bytes, float, bytes]] = []
-        self._appended: list[tuple[bytes, int, float, bytes]] = []
+        self._values: dict[str, bytes | None] = {}
+        self._ledgers: dict[str, Ledger] = {}
+        self._rates: dict[str, Rate] = {}
+        self._entries: list[tuple[str, float, bytes]] = []
+        self._appended: list[tuple[str, int, float, bytes]] = []
 
     def run(self, rounds: list[Round], operations: list[Operation]) -> list[Any]:
         wanted = {key for operation in operations for key in operation[1]}
@@ -96,7 +96,7 @@ class Transaction:
                 insert(self._db, "REPLACE INTO listings", [(key, self._expiry(ttl), index, rank)])
         return True
 
-    def listed(self, _: Keys, index: bytes, newest_first: bool, limit: int, offset: int) -> Pairs:
+    def listed(self, _: Keys, index: str, newest_first: bool, limit: int, offset: int) -> Pairs:
         self._write()
         order = "DESC" if newest_first else "ASC"
         return self._db.execute(
@@ -106,15 +106,15 @@ class Transaction:
             (index, self._now, limit, offset),
         ).fetchall()
 
-    def count(self, _: Keys, index: bytes) -> int:
+    def count(self, _: Keys, index: str) -> int:
         query = "SELECT count(*) FROM listings WHERE list = ? AND expires > ?"
         return int(self._db.execute(query, (index, self._now)).fetchone()[0])
 
-    def append(self, _: Keys, log: bytes, entry: bytes, ttl: float, links: Pairs) -> None:
+    def append(self, _: Keys, log: str, entry: bytes, ttl: float, links: Pairs) -> None:
         self._appended.append((log, int(self._now * 1e6), self._now + ttl, entry))
         self.put((), links, ttl)
 
-    def read(self, _: Keys, log: bytes, after: str) -> tuple[list[bytes], str]:
+    def read(self, _: Keys, log: str, after: str) -> tuple[list[bytes], str]:
         # Appends in this batch are not seen: they have not returned yet either.
         query = (
             "SELECT position, expires, entry FROM logs WHERE key = ? AND position > ? ORDER BY 1"
@@ -170,17 +170,17 @@ class Transaction:
         self._values.update(select(self._db, query, keys, self._now))
 
     def _write(self) -> None:
-        insert(self._db, "REPLACE INTO entries", self._entries)
+        insert(self._db, "INSERT INTO entries", self._entries, _OR_OVERWRITE)
         if self._appended:
             self._db.executemany(_APPEND, self._appended)
         self._entries, self._appended = [], []
 
-    def _ledger(self, key: bytes) -> Ledger:
+    def _ledger(self, key: str) -> Ledger:
         if key not in self._ledgers:
             self._ledgers[key] = Ledger(self._values.get(key), self._owner, self._alive)
         return self._ledgers[key]
 
-    def _alive(self, owner: bytes) -> bool:
+    def _alive(self, owner: str) -> bool:
         if owner not in self._values:
             self._values[owner] = None
             self._load([owner])
