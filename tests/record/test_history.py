@@ -107,6 +107,8 @@ async def test_a_sample_is_random_and_within_its_bounds(recorder):
     assert one != two
     assert all(name.startswith("new") for name in one + two)
     assert {s.agent for s in await recorder.history.sample(10, agent="b")} == {"b"}
+    recorder.write(record(session="rare", agent="c"))
+    assert names(await recorder.history.sample(10, agent="c")) == ["rare"]
 
 
 async def test_each_call_is_counted_once_across_replicas(fleet, recorder):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stanchion.cli.stored import with_config
+from stanchion.cli.stored_state import with_config
 
 if TYPE_CHECKING:
     from stanchion.config.root import Config

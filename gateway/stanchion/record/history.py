@@ -1,7 +1,5 @@
 """Questions about what happened, answered for every worker and replica."""
 
-import heapq
-import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
@@ -13,9 +11,18 @@ from msgspec import Struct
 from stanchion.config.root import Config
 from stanchion.config.storage import Retention
 from stanchion.record import codec, rollups
-from stanchion.record.archive.entries import EVERYTHING, SESSION, Flag, flags, plain, tag, tools
+from stanchion.record.archive.entries import (
+    EVERYTHING,
+    SESSION,
+    Flag,
+    flags,
+    plain,
+    tag,
+    tool_facet,
+    tools,
+)
 from stanchion.record.archive.open import open_archive
-from stanchion.record.archive.protocol import Archive, Found
+from stanchion.record.archive.protocol import Archive
 from stanchion.record.counts import Counts
 from stanchion.record.record import Detail, Record
 from stanchion.record.rollups import Totals
@@ -28,7 +35,7 @@ _PAGE = 250
 _MOST_AGENTS = 10_000
 _MOST_FORKS = 1000
 _SUMMED_RECORDS = 500
-_SEARCHED_RECORDS = 10_000
+_SEARCHED_RECORDS = 20_000
 
 
 class SessionSummary(Struct):
@@ -173,7 +180,6 @@ class History:
         await self._catch_up()
         tags = await self._tags(EVERYTHING, agent)
         records = await self._load(await self._archive.sample(tags, since, inf, 10 * size + 100))
-        random.shuffle(records)
         drawn = dict.fromkeys((r.agent, r.session) for r in records if r.session)
         return await self._summaries(list(drawn)[:size])
 
@@ -218,7 +224,7 @@ class History:
             tag(f"x:{query}"),
             *[tag(SESSION + record.session) for record in named],
             *await self._archive.tags_starting(tag(SESSION + query), _PAGE),
-            *await self._tags(f"t:{query}", agent),
+            *await self._tags(tool_facet(query, only), agent),
         ]
 
     async def _pages(
@@ -228,18 +234,18 @@ class History:
         size = _PAGE
         while tags:
             lists = await self._archive.tagged(tags, since, until, size, newest_first=newest_first)
-            found: list[Found] = list(dict.fromkeys(heapq.merge(*lists, reverse=newest_first)))
-            if len(found) < size:
-                yield [id for _, id in found]
+            found = sorted({entry for some in lists for entry in some}, reverse=newest_first)
+            # All lists are complete up to where the first of them was cut. That instant is read
+            # again in the next round, so that a time can serve as the cursor.
+            cuts = [some[-1][0] for some in lists if len(some) == size]
+            edge = (max if newest_first else min)(cuts, default=None)
+            complete = [at for at, _ in found].index(edge) if edge is not None else len(found)
+            ids = [id for _, id in found[:complete]]
+            for start in range(0, len(ids), _PAGE):
+                yield ids[start : start + _PAGE]
+            if edge is None:
                 return
-            # Records of one instant stay on one page, so that a time can serve as the cursor.
-            edge = found[size - 1][0]
-            page = [id for at, id in found[:size] if at != edge]
-            if not page:
-                size *= 2
-                continue
-            yield page
-            tags = [name for name, some in zip(tags, lists, strict=True) if some]
+            size = _PAGE if ids else 2 * size
             since, until = (since, nextafter(edge, inf)) if newest_first else (edge, until)
 
     async def _summaries(self, sessions: Sequence[tuple[str, str]]) -> list[SessionSummary]:

@@ -48,8 +48,12 @@ def plain(name: str) -> str:
 
 
 def tag(facet: str, agent: str | None = None) -> str:
-    """Facets are `*`, a flag, `t:<tool>`, `s:<session>` and `x:<trace or action id>`."""
+    """Facets are `*`, a flag, a tool's, `s:<session>` and `x:<trace or action id>`."""
     return plain(facet if agent is None else f"{facet} @{agent}")
+
+
+def tool_facet(tool: str, flag: Flag | None) -> str:
+    return f"t{flag or ''}:{tool}"
 
 
 def flags(record: Record) -> list[Flag]:
@@ -81,9 +85,11 @@ def _tags(record: Record) -> list[str]:
     if not record.session:
         return tags
     tags.append(plain(SESSION + record.session))
-    facets: list[str] = [*flags(record)]
+    raised = flags(record)
+    facets: list[str] = [*raised]
     if record.calls or record.tool:
-        facets += [plain(f"t:{tool}") for tool in tools(record)[:_MOST_TOOL_TAGS]]
+        for tool in tools(record)[:_MOST_TOOL_TAGS]:
+            facets += [plain(tool_facet(tool, flag)) for flag in (None, *raised)]
         actions = {record.action, *[call.action for call in record.calls]}
         tags += [plain(f"x:{action}") for action in actions if action]
     # A trace that the gateway began has one request in it, which is found by its own id.

@@ -21,7 +21,7 @@ class Archive(Protocol):
         """For each tag, its first `limit` records by time and then id."""
 
     async def sample(self, tags: Sequence[str], since: float, until: float, size: int) -> list[str]:
-        """The ids of about `size` records drawn at random from all of these tags."""
+        """The ids of `size` records drawn at random from these `*` tags."""
 
     async def tags_starting(self, prefix: str, limit: int) -> list[str]:
         """Session tags, or those of `*`: the last ones in alphabetical order."""

@@ -1,6 +1,7 @@
 """The history in a SQLite file of its own, so that writing it never delays the state's writers."""
 
 import asyncio
+import random
 import sqlite3
 import time
 from collections import defaultdict
@@ -36,6 +37,7 @@ SCHEMA = Schema(
 )
 _MOST_RECORDS = 2_000_000
 _EXPIRED_AT_ONCE = 2000
+_GUESSES = 20
 _TAGS_OF_RECORDS = "SELECT value, time, records.id FROM records, json_each(tags) WHERE number"
 _IN_SPAN = "FROM tags WHERE tag = ? AND time >= ? AND time < ?"
 
@@ -76,10 +78,20 @@ class SqliteArchive:
 
     async def sample(self, tags: Sequence[str], since: float, until: float, size: int) -> list[str]:
         def draw(db: sqlite3.Connection) -> list[str]:
-            spans = [(tag, since, until) for tag in tags]
-            total = sum(db.execute(f"SELECT count(*) {_IN_SPAN}", s).fetchone()[0] for s in spans)
-            query = f"SELECT id {_IN_SPAN} AND abs(random() % ?) < ?"
-            return [id for span in spans for [id] in db.execute(query, (*span, total, size))]
+            # Guessing rows is quick where these tags are common, and reading them where not.
+            [first] = db.execute("SELECT coalesce(min(number), 0) FROM records").fetchone()
+            numbers, wanted = range(first, _last_number(db) + 1), set(tags)
+            query = """SELECT id, json_extract(tags, '$[0]') FROM records
+                WHERE time >= ? AND time < ? AND number IN"""
+            guesses, ids = random.sample(numbers, min(len(numbers), _GUESSES * size)), list[str]()
+            while guesses and len(ids) < size:
+                rows = select(db, query, guesses[:size], since, until)
+                ids += [id for id, tag in rows if tag in wanted]
+                del guesses[:size]
+            if len(ids) < size:
+                query = f"SELECT id {_IN_SPAN}"
+                ids = [id for tag in tags for [id] in db.execute(query, (tag, since, until))]
+            return random.sample(ids, min(len(ids), size))
 
         return await self._reader.run(draw)
 
