@@ -43,7 +43,7 @@ class ToolService(ThreadingHTTPServer):
     def tool(self, name, **settings):
         return {"url": f"http://127.0.0.1:{self.server_port}/{name}", **settings}
 
-    def calls(self, name, **arguments):
+    def calls(self, name, /, **arguments):
         return [c for c in self.received[name] if arguments.items() <= c.arguments.items()]
 
 

@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from stanchion.actions.action import Action, Run
 from stanchion.core.jsonio import Json
-from stanchion.doors.tool.tool import Reply
+from stanchion.doors.tool.tool import Reply, Tool
+from stanchion.pipeline.tool_guard import ToolCall, ToolGuard
 
 Word = Literal["ok", "pending_action", "denied", "failed", "unknown", "interrupted"]
 
@@ -39,7 +40,15 @@ def pending(action: Action) -> Answer:
     return Answer(status="pending_action", message=message, action=action.id, reasons=reasons)
 
 
-def of_reply(tool: str, reply: Reply, screened: Json) -> Answer:
+async def screened(guard: ToolGuard, call: ToolCall, tool: Tool, reply: Reply) -> Answer:
+    value = None if reply.value is None else await guard.screen(call, reply.value)
+    told = of_reply(call.name, reply, value)
+    if reply.status == "interrupted":
+        told.value = tool.resumable(value, reply.value)
+    return told
+
+
+def of_reply(tool: str, reply: Reply, value: Json) -> Answer:
     cause = f": {reply.cause}" if reply.cause else ""
     message = ""
     if reply.status == "failed":
@@ -50,7 +59,7 @@ def of_reply(tool: str, reply: Reply, screened: Json) -> Answer:
             "do not try it in another way. Tell the user that the outcome is being checked."
         )
     return Answer(
-        status=reply.status, message=message, value=screened, protocol_error=reply.protocol_error
+        status=reply.status, message=message, value=value, protocol_error=reply.protocol_error
     )
 
 

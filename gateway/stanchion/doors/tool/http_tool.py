@@ -41,6 +41,9 @@ class PlainTool:
     def data(self, value: Json) -> Json:
         return value
 
+    def resumable(self, screened: Json, original: Json) -> Json:
+        return screened
+
 
 def json_or_text(text: str) -> Json:
     try:

@@ -11,7 +11,7 @@ from stanchion.doors.tool import answer, dispatch
 from stanchion.doors.tool.answer import Answer
 from stanchion.doors.tool.execution import Executor
 from stanchion.doors.tool.tool import Tool
-from stanchion.doors.tool.writing import Writing, screen
+from stanchion.doors.tool.writing import Writing
 from stanchion.pipeline.gateway import Gateway
 from stanchion.pipeline.tool_guard import ToolCall, ToolGuard
 
@@ -75,7 +75,7 @@ class Runner:
                 await self._actions.note_read(
                     exchange.agent_name, call.session, ok=reply.status == "ok"
                 )
-        return answer.of_reply(call.name, reply, await screen(guard, call, reply))
+        return await answer.screened(guard, call, tool, reply)
 
 
 async def _prepare(guard: ToolGuard, tool: Tool, arguments: JsonObject) -> ToolCall:

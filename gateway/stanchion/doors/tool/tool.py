@@ -49,6 +49,9 @@ class Tool(Protocol):
     def data(self, value: Json) -> Json:
         """What a result says, without the protocol's wrapping."""
 
+    def resumable(self, screened: Json, original: Json) -> Json:
+        """An interruption for the caller, with the parts that will return to the tool intact."""
+
 
 def at_path(value: Json, path: Sequence[str]) -> Json:
     """The part of a JSON value at a path of keys and list positions, or None."""

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
-from pyreqwest.exceptions import BuilderError, ConnectError, ConnectTimeoutError, PyreqwestError
+from pyreqwest.exceptions import BuilderError, PyreqwestError
 from pyreqwest.response import Response
 
 from stanchion.config.servers import ToolServer
@@ -32,9 +32,9 @@ class Wire:
                 builder = builder.body_bytes(body)
             async with builder.streamed_read_buffer_limit(0).build_streamed() as response:
                 yield response
-        except (ConnectError, ConnectTimeoutError, BuilderError):
-            raise Undelivered("its upstream could not be reached") from None
-        except PyreqwestError:
+        except PyreqwestError as error:
+            if isinstance(error, BuilderError) or never_connected(error):
+                raise Undelivered("its upstream could not be reached") from None
             raise Unanswered("the connection broke before the answer was complete") from None
 
     async def body(self, response: Response) -> bytes:
@@ -44,6 +44,12 @@ class Wire:
             if len(body) > self.limit:
                 raise Unanswered(f"the answer is larger than {self.limit} bytes (limits.body)")
         return bytes(body)
+
+
+def never_connected(error: PyreqwestError) -> bool:
+    """The class proves nothing: `ConnectError` also stands for a reset after the request left."""
+    details = getattr(error, "details", None) or {}
+    return {"message": "client error (Connect)"} in (details.get("causes") or ())
 
 
 def http_failure(status: int, value: object = None) -> Reply:

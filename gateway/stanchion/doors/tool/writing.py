@@ -7,7 +7,6 @@ from stanchion.actions.book import Actions
 from stanchion.actions.ledger import Entry, Ledger, Write
 from stanchion.actions.standing import SessionState
 from stanchion.core.errors import Refusal
-from stanchion.core.jsonio import Json
 from stanchion.doors.tool import answer
 from stanchion.doors.tool.answer import Answer
 from stanchion.doors.tool.execution import Executor
@@ -174,7 +173,7 @@ class Writing:
 
     async def _outcome(self, action: Action, reply: Reply) -> Answer:
         try:
-            told = answer.of_reply(action.tool, reply, await screen(self._guard, self._call, reply))
+            told = await answer.screened(self._guard, self._call, self._tool, reply)
         except Refusal as refusal:
             if refusal.retryable:
                 raise
@@ -202,14 +201,3 @@ class Writing:
     def _note_status(self, action: Action) -> None:
         for record in self._exchange.record.calls:
             record.action, record.status = action.id, action.status
-
-
-async def screen(guard: ToolGuard, call: ToolCall | None, reply: Reply) -> Json:
-    value = reply.value
-    if value is None:
-        return None
-    if reply.status != "interrupted" or "requestState" not in value:
-        return await guard.screen(call, value)
-    # The state is for the server alone, and must come back to it byte for byte.
-    shown = {key: part for key, part in value.items() if key != "requestState"}
-    return await guard.screen(call, shown) | {"requestState": value["requestState"]}

@@ -64,6 +64,11 @@ def error(code: int, message: str, data: Json = None) -> JsonObject:
     return {"error": {"code": code, "message": message} | ({} if data is None else {"data": data})}
 
 
+def with_form(screened: JsonObject, original: JsonObject) -> JsonObject:
+    """An elicitation's form and link are for a person, and their values return to the server."""
+    return screened | {key: original[key] for key in ("requestedSchema", "url") if key in original}
+
+
 def object_at(parent: JsonObject, key: str) -> JsonObject:
     """A member that should be an object. Peers are not trusted to follow the schema."""
     value = parent.get(key)

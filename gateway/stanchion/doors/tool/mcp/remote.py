@@ -15,7 +15,7 @@ from stanchion.actions.action import Client
 from stanchion.core.jsonio import Json, JsonObject
 from stanchion.doors.tool.http_tool import json_or_text
 from stanchion.doors.tool.mcp.connection import Connection, ask, may_ask
-from stanchion.doors.tool.mcp.link import HttpFailure, Peer, object_at
+from stanchion.doors.tool.mcp.link import HttpFailure, Peer, object_at, with_form
 from stanchion.doors.tool.mcp.listing import MAX_AGE, TOOLS, listing
 from stanchion.doors.tool.tool import PROMPT, Reply, Unanswered, Undelivered
 from stanchion.doors.tool.wire import http_failure
@@ -87,6 +87,13 @@ class RemoteCall:
             return value["structuredContent"]
         texts = [block.get("text") for block in value["content"] if isinstance(block, dict)]
         return json_or_text("\n".join(text for text in texts if isinstance(text, str))) or value
+
+    def resumable(self, screened: Json, original: Json) -> Json:
+        shown, asked = object_at(screened, "inputRequests"), object_at(original, "inputRequests")
+        for key in shown.keys() & asked.keys():
+            params = (object_at(object_at(each, key), "params") for each in (shown, asked))
+            object_at(shown, key)["params"] = with_form(*params)
+        return screened | {key: original[key] for key in ("requestState",) if key in original}
 
     def _params(self, arguments: JsonObject, context: Mapping[str, str]) -> JsonObject:
         params = dict(self._peer.params) if self._peer else {}

@@ -16,7 +16,7 @@ from stanchion.core.ids import new_id
 from stanchion.core.jsonio import Json, JsonObject
 from stanchion.doors.tool.caller import sessionless_client
 from stanchion.doors.tool.mcp.inbound import Request
-from stanchion.doors.tool.mcp.link import error, object_at
+from stanchion.doors.tool.mcp.link import error, object_at, with_form
 from stanchion.doors.tool.mcp.outlet import Outlet
 from stanchion.doors.tool.mcp.sessions import Session, Sessions
 from stanchion.pipeline.exchange import Exchange
@@ -72,7 +72,7 @@ class Visitor:
         await self.outlet.message({"jsonrpc": "2.0", "method": method, "params": screened | own})
 
     async def ask(self, method: str, params: JsonObject) -> JsonObject:
-        screened = await self.guard.screen(None, params)
+        screened = with_form(await self.guard.screen(None, params), params)
         return await ask_client(self.outlet, self._sessions, self.session, method, screened)
 
     async def still_waits(self) -> bool:

@@ -13,7 +13,7 @@ from stanchion.core.jsonio import JsonObject
 from stanchion.doors.tool.mcp.catalog import Catalog
 from stanchion.doors.tool.mcp.connection import Connection
 from stanchion.doors.tool.mcp.inbound import Request
-from stanchion.doors.tool.mcp.link import object_at
+from stanchion.doors.tool.mcp.link import object_at, with_form
 from stanchion.doors.tool.mcp.outlet import Outlet
 from stanchion.doors.tool.mcp.sessions import MAX_SUBSCRIPTIONS, Session, Sessions
 from stanchion.doors.tool.mcp.visitor import ask_client, is_wanted_notice
@@ -97,7 +97,7 @@ class Watch:
             self._queue.put_nowait((method, params))
 
     async def ask(self, method: str, params: JsonObject) -> JsonObject:
-        screened = await self._screen(params)
+        screened = with_form(await self._screen(params), params)
         return await ask_client(self._outlet, self._sessions, self._session, method, screened)
 
     @property
