@@ -77,7 +77,7 @@ async def test_sessions_are_found_by_what_happened_in_them(recorder):
         recorder,
         [
             record(session="quiet", time=now - 5, cost_usd=0.25),
-            record(session="mail", time=now - 4, calls=[held], trace_id="t1", parent_span_id="p"),
+            record(session="mail", time=now - 4, calls=[held], trace_id="t1"),
             record(session="attack", time=now - 3, injections=[Injection("user", 1, "deny")]),
             record(session="other", time=now - 2, agent="billing", verdict="deny"),
             record(session="quiet", time=now - 1, cost_usd=0.5),
@@ -95,6 +95,13 @@ async def test_sessions_are_found_by_what_happened_in_them(recorder):
         assert names(await sessions(query, only="held")) == ["mail"]
     assert names(await sessions(plain.id)) == ["quiet"]
     assert await sessions("mail", agent="billing") == await sessions("%") == []
+
+
+async def test_a_trace_is_found_among_thousands_of_records(recorder):
+    written(recorder, (record(session=f"s{n}", trace_id=f"t{n % 2100}") for n in range(2200)))
+    await recorder.flush()
+    assert names(await recorder.history.sessions("t5")) == ["s2105", "s5"]
+    assert names(await recorder.history.sessions("t1500")) == ["s1500"]
 
 
 async def test_a_sample_is_random_and_within_its_bounds(recorder):

@@ -41,22 +41,17 @@ async def verify(config: "Config") -> None:
 async def export(config: "Config", session: str | None, agent: str | None, excerpts: bool) -> None:
     """Print SESSION as JSON Lines, one step a line. Without SESSION, print every record."""
     from stanchion.record.export import all_records, as_line, session_records
-    from stanchion.record.history import open_history
-    from stanchion.state.open import existing_state
+    from stanchion.record.history import existing_history
 
     if excerpts and not session:
         raise click.UsageError("--excerpts needs a SESSION.")
     write = sys.stdout.buffer.write
-    async with existing_state(config) as (store, keys):
-        history = await open_history(config, store, keys)
-        try:
-            if not session:
-                async for record in all_records(config, history, agent):
-                    write(as_line(record))
-                return
-            records = await session_records(config, history, session, agent)
-        finally:
-            await history.close()
+    async with existing_history(config) as history:
+        if not session:
+            async for record in all_records(config, history, agent):
+                write(as_line(record))
+            return
+        records = await session_records(config, history, session, agent)
     if not records:
         raise click.ClickException(f"There is no record of a session {session!r}.")
     for record in records:

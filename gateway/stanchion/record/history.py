@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from math import inf, nextafter
 
@@ -13,6 +13,7 @@ from stanchion.config.storage import Retention
 from stanchion.record import codec, rollups
 from stanchion.record.archive.entries import (
     EVERYTHING,
+    REFERENCE,
     SESSION,
     Flag,
     flags,
@@ -28,7 +29,7 @@ from stanchion.record.record import Detail, Record
 from stanchion.record.rollups import Totals
 from stanchion.state.errors import Unreadable
 from stanchion.state.keys import Keys
-from stanchion.state.open import explained
+from stanchion.state.open import existing_state, explained
 from stanchion.state.store import Store
 
 _PAGE = 250
@@ -54,6 +55,16 @@ async def open_history(config: Config, store: Store, keys: Keys) -> "History":
     """For a command that only reads: it starts no audit chain. Close it after use."""
     with explained(config):
         return History(await open_archive(config, store), keys, config.retention)
+
+
+@asynccontextmanager
+async def existing_history(config: Config) -> AsyncIterator["History"]:
+    async with existing_state(config) as (store, keys):
+        history = await open_history(config, store, keys)
+        try:
+            yield history
+        finally:
+            await history.close()
 
 
 async def lineage(
@@ -221,7 +232,7 @@ class History:
             return await self._tags(only or EVERYTHING, agent)
         named = await self._load([plain(query)])
         return [
-            tag(f"x:{query}"),
+            tag(REFERENCE + query),
             *[tag(SESSION + record.session) for record in named],
             *await self._archive.tags_starting(tag(SESSION + query), _PAGE),
             *await self._tags(tool_facet(query, only), agent),

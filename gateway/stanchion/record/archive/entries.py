@@ -18,6 +18,7 @@ DAY = 86400
 RESOLUTIONS = {60: 2 * DAY, 3600: 35 * DAY, DAY: 400 * DAY}
 EVERYTHING = "*"
 SESSION = "s:"
+REFERENCE = "x:"  # to a trace or an action
 _MOST_TOOL_TAGS = 16
 
 # An id, a time, tags, the record's JSON, and its sealed detail.
@@ -48,7 +49,7 @@ def plain(name: str) -> str:
 
 
 def tag(facet: str, agent: str | None = None) -> str:
-    """Facets are `*`, a flag, a tool's, `s:<session>` and `x:<trace or action id>`."""
+    """`*`, flags and tools are tagged with their agent; sessions and references without."""
     return plain(facet if agent is None else f"{facet} @{agent}")
 
 
@@ -91,10 +92,9 @@ def _tags(record: Record) -> list[str]:
         for tool in tools(record)[:_MOST_TOOL_TAGS]:
             facets += [plain(tool_facet(tool, flag)) for flag in (None, *raised)]
         actions = {record.action, *[call.action for call in record.calls]}
-        tags += [plain(f"x:{action}") for action in actions if action]
-    # A trace that the gateway began has one request in it, which is found by its own id.
-    if record.parent_span_id and record.trace_id:
-        tags.append(plain(f"x:{record.trace_id}"))
+        tags += [plain(REFERENCE + action) for action in actions if action]
+    if record.trace_id:
+        tags.append(plain(REFERENCE + record.trace_id))
     return tags + [f"{facet} @{agent}" for facet in facets]
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from stanchion.config.storage import Retention
-from stanchion.record.archive.entries import RESOLUTIONS, Batch, Scope, Sum
+from stanchion.record.archive.entries import REFERENCE, RESOLUTIONS, Batch, Scope, Sum
 from stanchion.record.archive.protocol import Found
 from stanchion.record.counts import Counts
 from stanchion.state.sqlite.database import Background, Schema, connect, insert, select, writing
@@ -38,7 +38,16 @@ SCHEMA = Schema(
 _MOST_RECORDS = 2_000_000
 _EXPIRED_AT_ONCE = 2000
 _GUESSES = 20
-_TAGS_OF_RECORDS = "SELECT value, time, records.id FROM records, json_each(tags) WHERE number"
+# Trace ids are random, and each would dirty a page of its own. So references are filed by blocks
+# of 1,024 records, and the rare search for one looks in every block.
+_TAGS_OF_RECORDS = f"""
+    SELECT iif(value GLOB '{REFERENCE}*', 'x' || (number >> 10) || value, value), time, records.id
+    FROM records, json_each(tags) WHERE number"""
+_IN_ANY_BLOCK = """FROM tags WHERE tag IN (
+    WITH RECURSIVE blocks(block) AS (
+        SELECT (SELECT min(number) FROM records) >> 10 UNION ALL
+        SELECT block + 1 FROM blocks WHERE block < (SELECT max(number) FROM records) >> 10)
+    SELECT 'x' || block || ? FROM blocks) AND time >= ? AND time < ?"""
 _IN_SPAN = "FROM tags WHERE tag = ? AND time >= ? AND time < ?"
 
 _encode_tags = msgspec.json.Encoder().encode
@@ -71,10 +80,14 @@ class SqliteArchive:
         self, tags: Sequence[str], since: float, until: float, limit: int, *, newest_first: bool
     ) -> list[list[Found]]:
         order = "DESC" if newest_first else "ASC"
-        query = f"SELECT time, id {_IN_SPAN} ORDER BY time {order}, id {order} LIMIT ?"
-        return await self._reader.run(
-            lambda db: [db.execute(query, (tag, since, until, limit)).fetchall() for tag in tags]
-        )
+        ending = f"ORDER BY time {order}, id {order} LIMIT ?"
+
+        def find(db: sqlite3.Connection, tag: str) -> list[Found]:
+            rows = _IN_ANY_BLOCK if tag.startswith(REFERENCE) else _IN_SPAN
+            query = f"SELECT time, id {rows} {ending}"
+            return db.execute(query, (tag, since, until, limit)).fetchall()
+
+        return await self._reader.run(lambda db: [find(db, tag) for tag in tags])
 
     async def sample(self, tags: Sequence[str], since: float, until: float, size: int) -> list[str]:
         def draw(db: sqlite3.Connection) -> list[str]:
