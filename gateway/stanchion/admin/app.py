@@ -13,14 +13,12 @@ from starlette.types import ASGIApp
 from stanchion import __version__
 from stanchion.admin.api import agents, holds, marks, policy, sessions, stats
 from stanchion.admin.auth import routes as sign_in
-from stanchion.admin.perimeter import Perimeter
+from stanchion.admin.perimeter import MAX_BODY, Perimeter
 from stanchion.admin.web import Reply, refused
 from stanchion.core.errors import Malformed, Refusal
 from stanchion.doors.tool.door import ToolDoor
 from stanchion.pipeline.gateway import Gateway
 from stanchion.telemetry.telemetry import Telemetry
-
-MAX_BODY = 1 << 20
 
 _CONSOLE = Path(__file__).parent / "console"
 _PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"

@@ -8,7 +8,10 @@ import msgspec
 
 from stanchion.core import jsonio
 from stanchion.core.jsonio import JsonObject
+from stanchion.detect.pii.types import CONTACT_TYPES
 from stanchion.pipeline.gateway import Gateway
+from stanchion.pipeline.vault import CUT, PLACEHOLDER
+from stanchion.record.record import Record
 from stanchion.state.store import Change
 
 Detector = Literal["pii", "injection"]
@@ -47,6 +50,24 @@ class Mark(msgspec.Struct, frozen=True, kw_only=True):
             for found in re.finditer(re.escape(sensitive["value"]), self.text)
         ]
         return {**row, "spans": spans}
+
+
+async def original(gateway: Gateway, record: Record, text: str) -> JsonObject:
+    """A recorded text as the detectors saw it, and the `values` that they found in it.
+
+    Contact data and cut passages are put back. Secrets, cards and IDs stay placeholders.
+    """
+    session = await gateway.sessions.open(record.agent, record.user, record.session)
+    found = {
+        entry.token: {"value": value, "type": entry.type}
+        for value, entry in session.memory.values.items()
+        if (entry.type in CONTACT_TYPES or entry.type == CUT) and entry.token in text
+        if PLACEHOLDER.fullmatch(entry.token)
+    }
+    return {
+        "text": PLACEHOLDER.sub(lambda m: found[m[0]]["value"] if m[0] in found else m[0], text),
+        "values": [value for value in found.values() if value["type"] != CUT],
+    }
 
 
 async def save(gateway: Gateway, mark: Mark) -> None:

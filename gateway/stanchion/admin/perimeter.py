@@ -9,8 +9,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from stanchion.admin.web import READING, refused
 from stanchion.config.admin import Admin
 from stanchion.config.lookup import matches
-from stanchion.core.errors import Malformed, Refusal
+from stanchion.core.errors import Malformed, Refusal, TooLarge
 from stanchion.pipeline.gateway import Gateway
+
+MAX_BODY = 1 << 20
 
 _HEADERS = {
     "content-security-policy": (
@@ -56,6 +58,8 @@ def _objection(admin: Admin, method: str, headers: Headers) -> Refusal | None:
         return Malformed(message, code="unknown_host")
     if method not in READING and _from_another_site(admin, headers):
         return Refusal("Commands from another site's pages are refused.", code="csrf")
+    if int(headers.get("content-length", 0)) > MAX_BODY:
+        return TooLarge(f"The body is larger than {MAX_BODY} bytes.")
     return None
 
 

@@ -31,8 +31,8 @@ async def deliver_due(outbox: Outbox, client: Client, name: str, target: Target)
             await outbox.remove(claimed)
         else:
             pause = min(max(2**letter.attempts, asked_pause), _LONGEST_PAUSE)
-            log.warning("notify.%s: %s. Trying %s again in %d s.", name, problem, letter.id, pause)
             await outbox.put_off(claimed, time.time() + pause, attempts=claimed.attempts)
+            log.warning("notify.%s: %s. Trying %s again in %d s.", name, problem, letter.id, pause)
             return
 
 

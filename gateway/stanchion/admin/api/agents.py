@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from stanchion.admin.auth.people import Person
 from stanchion.admin.web import Body, Caller, Name, Reply, TheGateway, check_agent
+from stanchion.core.errors import NotFound
 from stanchion.core.jsonio import JsonObject
 from stanchion.pipeline import controls
 from stanchion.pipeline.gateway import Gateway
@@ -68,6 +69,7 @@ async def reset_session(
     gateway: TheGateway, person: Caller, agent: AgentName, body: SessionName
 ) -> Reply:
     person.require(person.may_administer(agent), "reset a session; that needs `role: admin`")
+    await _check_session(gateway, agent, body.session)
     await controls.reset_session(gateway, agent, body.session, person.name)
     return Reply({"agent": agent, "session": body.session})
 
@@ -76,8 +78,18 @@ async def reset_session(
 async def grant(gateway: TheGateway, person: Caller, agent: AgentName, body: Grant) -> Reply:
     """Raise the caps of one session, of today or of this month."""
     person.require(person.may_administer(agent), "grant budget; that needs `role: admin`")
+    if body.session:
+        await _check_session(gateway, agent, body.session)
     await controls.grant_budget(gateway, agent, person.name, **body.model_dump())
     return Reply(await _status(gateway, person, agent))
+
+
+async def _check_session(gateway: Gateway, agent: str, session: str) -> None:
+    if not await gateway.recorder.history.timeline(session, agent, limit=1, details=False):
+        raise NotFound(
+            f"{agent} has no session {session!r}. Use the id that the console shows, "
+            "which is also in each reply's x-stanchion-session header."
+        )
 
 
 async def _set_paused(gateway: Gateway, person: Person, agent: str, *, paused: bool) -> Reply:

@@ -31,7 +31,7 @@ class NewMark(Body):
     fault: Fault
     channel: Channel = "user"
     text: str = Field(min_length=1, max_length=20_000)
-    values: list[SensitiveValue] = Field(default=[], max_length=20)
+    values: list[SensitiveValue] = Field(default=[], max_length=200)
 
     @model_validator(mode="after")
     def _says_where(self) -> Self:
@@ -40,6 +40,24 @@ class NewMark(Body):
         if any(sensitive.value not in self.text for sensitive in self.values):
             raise ValueError("the value must occur in the text")
         return self
+
+
+class Place(Body):
+    record: Name
+    excerpt: int = Field(ge=0)
+
+
+@router.post("/marks/original")
+async def original(gateway: TheGateway, person: Caller, body: Place) -> Reply:
+    """An excerpt before its redaction, without which nobody can tell a false alarm."""
+    record = await gateway.recorder.history.record(body.record)
+    excerpts = record.detail.excerpts if record and record.detail else []
+    if record is None or body.excerpt >= len(excerpts) or not person.may_see(record.agent):
+        raise NotFound(f"There is no such text that {person.name} may see.")
+    excerpt = excerpts[body.excerpt]
+    person.require(person.may_decide(record.agent, excerpt.tool or None), "read this text")
+    await audit(gateway, person, "read_original", agent=record.agent, note=record.id)
+    return Reply(await marks.original(gateway, record, excerpt.text))
 
 
 @router.post("/marks")

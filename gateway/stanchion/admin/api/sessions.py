@@ -56,7 +56,7 @@ async def sample(
     return Reply({"sessions": list(map(_row, random.sample(drawn, min(size, len(drawn)))))})
 
 
-@router.get("/sessions/{id:path}")
+@router.get("/sessions/{id}")
 async def timeline(
     gateway: TheGateway,
     person: Caller,
@@ -104,8 +104,8 @@ def _step(record: Record, person: Person) -> JsonObject:
     hidden = {} if person.may_decide(record.agent) else {"user": "", "note": ""}
     step: JsonObject = msgspec.to_builtins(msgspec.structs.replace(record, detail=None, **hidden))
     step["excerpts"] = [
-        msgspec.structs.asdict(excerpt)
-        for excerpt in (record.detail.excerpts if record.detail else ())
+        {"index": index, **msgspec.structs.asdict(excerpt)}
+        for index, excerpt in enumerate(record.detail.excerpts if record.detail else ())
         if person.may_decide(record.agent, excerpt.tool or None)
     ]
     return step

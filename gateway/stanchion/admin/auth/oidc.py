@@ -82,7 +82,8 @@ async def finish(gateway: Gateway, request: Request) -> tuple[OidcUser, str]:
         if claims is None:
             raise ValueError("the provider sent no ID token")
         # In the code flow a provider may keep such claims for its UserInfo endpoint.
-        if settings.name_claim not in claims:
+        wanted = {settings.name_claim, *([settings.groups_claim] if settings.groups else [])}
+        if wanted - claims.keys() and "userinfo_endpoint" in client.server_metadata:
             claims = {**await client.userinfo(token=token), **claims}
         return _user(settings, claims), attempt.page
 

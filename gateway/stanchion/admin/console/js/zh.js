@@ -88,10 +88,8 @@ export default {
   "Injection, score {score}": "提示词注入，评分 {score}",
   "It did not happen": "没有生效",
   "It happened": "已经生效",
-  "It is shown as recorded. For a false alarm, put the original words in place of what was redacted or cut.":
-    "这是记录下来的文本。若为误报，请把被脱敏或被删去的部分改回原文。",
-  "Its loop counts, failures, suspension and standing approvals are forgotten. Its history stays.":
-    "将清除该会话的循环计数、失败次数、写入暂停和长期授权，历史记录保留。",
+  "Its budget, clock and suspensions start afresh. What it has read stays untrusted.":
+    "该会话的预算、计时和写入暂停将重新开始，已接触的内容仍视为不可信。",
   "Its type": "类型",
   "just now": "刚刚",
   "Keyboard shortcuts": "键盘快捷键",
@@ -185,7 +183,10 @@ export default {
   Running: "执行中",
   "Save the mark": "保存标记",
   "Search sessions": "搜索会话",
+  "Secrets, cards and IDs stay placeholders. If one was a false alarm, type the original in its place.":
+    "密钥、卡号和证件号仍显示为占位符。若属误报，请在原处填回原文。",
   Select: "选择",
+  "Select or type the value that was missed.": "请选中或输入漏掉的内容。",
   "Select, to decide several at once": "勾选，以便批量处理",
   "Send reply": "发送回复",
   Session: "会话",
@@ -201,6 +202,7 @@ export default {
   Signatures: "签批",
   Signed: "已签批",
   "Single sign-on failed. The gateway's log says why.": "单点登录失败，原因见网关日志。",
+  "Something else": "其他内容",
   "Spend against budget": "支出与预算",
   Started: "开始时间",
   Steps: "步数",
@@ -213,6 +215,7 @@ export default {
   "The gateway cannot be reached.": "无法连接网关。",
   "The gateway will run the tool that compensates this write, in your name.":
     "网关将以你的名义调用补偿工具，撤销这次写入。",
+  "The harmless value": "被误脱敏的内容",
   "The model would see": "模型将看到",
   "The session has been reset": "会话已重置",
   "The session has read untrusted content": "会话已接触不可信内容",

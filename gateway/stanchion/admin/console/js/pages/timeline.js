@@ -24,7 +24,8 @@ export function timelinePage({ route, signal }) {
 
 function timeline(session) {
   const { agent, steps, next, commands } = session;
-  const mark = commands.includes("mark") && ((excerpt) => askForMark(session, excerpt));
+  const mark =
+    commands.includes("mark") && ((record, excerpt) => askForMark(session, record, excerpt));
   const parent = steps.find((step) => step.parent_session)?.parent_session;
   return [
     h(
@@ -68,9 +69,7 @@ function askToReset({ agent, session }) {
     title: t("Reset this session"),
     content: h(
       "p",
-      t(
-        "Its loop counts, failures, suspension and standing approvals are forgotten. Its history stays.",
-      ),
+      t("Its budget, clock and suspensions start afresh. What it has read stays untrusted."),
     ),
     confirm: t("Reset"),
     async submit() {

@@ -15,6 +15,7 @@ export const statusBadge = labelled({
   failed: [t("Failed"), "bad"],
   unknown: [t("Outcome unknown"), "bad"],
   denied: [t("Denied"), "bad"],
+  refused: [t("Refused"), "bad"],
   expired: [t("Expired")],
 });
 

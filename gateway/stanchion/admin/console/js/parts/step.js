@@ -31,7 +31,7 @@ const EVENTS = {
   grant_budget: ["info", "person", t("Budget granted")],
 };
 
-/** `mark(excerpt)` is given to those who may mark. */
+/** `mark(record, excerpt)` is given to those who may mark. */
 export function stepView(step, mark) {
   const request = step.kind === "model" || step.kind === "tool";
   const [tone, iconName, title] = request
@@ -96,7 +96,7 @@ function requestCard(step, title, time, mark) {
       "ul",
       [...ownReasons, ...warnings].map((reason) => h("li.text", reason)),
     ),
-    excerpts.map((excerpt) => excerptView(excerpt, mark)),
+    excerpts.map((excerpt) => excerptView(excerpt, mark && (() => mark(step.id, excerpt)))),
     h("div.row", findings(step)),
     h("ul.calls", step.kind === "tool" ? [decided, ended] : [ended, decided]),
     h(
@@ -109,9 +109,7 @@ function requestCard(step, title, time, mark) {
 }
 
 function excerptView({ channel, text, tool }, mark) {
-  const markButton =
-    mark &&
-    command(t("Mark"), () => mark({ channel, text }), { iconName: "flag", tone: "quiet small" });
+  const markButton = mark && command(t("Mark"), mark, { iconName: "flag", tone: "quiet small" });
   return h(
     "div.excerpt",
     h("div.row.spread", h("small.muted", CHANNELS[channel], tool && [" · ", tool]), markButton),
