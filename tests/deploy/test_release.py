@@ -89,4 +89,5 @@ def test_a_release_with_tls_follows_its_configmaps(tmp_path, sidecar):
         metric = Scrape(
             httpx.get(f"https://127.0.0.1:{node.ports[8081]}/metrics", verify=trusted).text
         )
+        agent.close()
         assert metric("tool_calls_total", tool="refund", action="allow") == 1

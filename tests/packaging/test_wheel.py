@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from support.gateway import KEY, GatewayProcess, models_at
+from support.model import ModelServer, Say, ToolCall
+
 ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "gateway" / "stanchion"
 
@@ -69,3 +72,43 @@ def test_it_brings_every_library_that_it_imports(installed):
     )
     libraries = {module.partition(".")[0] for module in modules}
     assert run(installed / "python", "-I", "-c", missing, *libraries).split() == []
+
+
+def test_it_serves_an_agent_that_uses_tools(installed, tmp_path, monkeypatch):
+    assert "serve" in run(installed / "stanchion", "--help")
+    monkeypatch.setattr(sys, "executable", installed / "python")
+    orders = {"ada@example.com": "A-17"}
+    tools = {"find_order": lambda email: orders[email], "track": lambda order: f"{order}: in Oslo"}
+    declared = [
+        {"type": "function", "function": {"name": name, "parameters": {"type": "object"}}}
+        for name in tools
+    ]
+    messages = [{"role": "user", "content": "Where is the order of ada@example.com"}]
+
+    with ModelServer() as model:
+        model.say(
+            lambda seen: Say(calls=[ToolCall("find_order", {"email": seen.said[0].split()[-1]})]),
+            lambda seen: Say(calls=[ToolCall("track", {"order": seen.results[-1]})]),
+            lambda seen: seen.results[-1],
+        )
+        config = {
+            "models": models_at(model),
+            "tools": {"*": {"risk": "read"}},
+            "agents": {"support": {"key": KEY, "tools": list(tools)}},
+        }
+        # With nothing on PATH, the only OPA to be found is the wheel's.
+        nothing_else = {"PATH": "", "PYTHONPATH": "", "VIRTUAL_ENV": ""}
+        with GatewayProcess(tmp_path, config, env=nothing_else) as gateway:
+            chat = gateway.openai().chat.completions
+            while True:
+                reply = chat.create(model="m", messages=messages, tools=declared).choices[0].message
+                if not reply.tool_calls:
+                    break
+                messages.append(reply)
+                for call in reply.tool_calls:
+                    result = tools[call.function.name](**json.loads(call.function.arguments))
+                    messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+            assert gateway.admin("GET", "/").headers["content-type"].startswith("text/html")
+
+    assert reply.content == "A-17: in Oslo"
+    assert not any("ada@example.com" in seen.text for seen in model.requests)

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from stanchion.core.usage import Usage
-from stanchion.record.record import CallRecord, Detail, Excerpt, Phase
+from stanchion.record.record import CallRecord, Detail, Excerpt, Outcome, Phase
 from stanchion.telemetry import settings
 from stanchion.telemetry.counting import Counting
 from stanchion.telemetry.otlp.metrics import MetricExport
@@ -111,7 +111,13 @@ async def test_a_model_request(export, record, receiver, protocol):
 
 async def test_tool_calls_and_the_wait_for_a_person(export, record, receiver):
     phases = [Phase("approval", 0, 1, "register"), Phase("tool", 1, 2, "register")]
-    over_mcp = record(kind="tool", event="tools/call", tool="register", phases=phases)
+    over_mcp = record(
+        kind="tool",
+        event="tools/call",
+        calls=[CallRecord("register", "hold")],
+        outcomes=[Outcome("register", "unknown")],
+        phases=phases,
+    )
     decided = {"kind": "action", "tool": "register", "span_id": "", "trace_id": over_mcp.trace_id}
     spans = await export(
         over_mcp,
@@ -129,6 +135,7 @@ async def test_tool_calls_and_the_wait_for_a_person(export, record, receiver):
         "tools/call search",
     ]
     assert attributes(spans["tools/call search"])["mcp.method.name"] == "tools/call"
+    assert attributes(spans["execute_tool register"])["error.type"] == "unknown_outcome"
     hold = spans["hold register"]
     assert hold.parent_span_id == spans["tools/call register"].span_id
     assert (hold.start_time_unix_nano, hold.end_time_unix_nano) == (410e9, 500e9)

@@ -71,6 +71,10 @@ def model_reply(record: Record) -> Attributes:
     return attributes
 
 
+def tool(name: str) -> Attributes:
+    return {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}
+
+
 def call_decision(call: CallRecord) -> Attributes:
     return {
         "gen_ai.tool.name": call.tool,

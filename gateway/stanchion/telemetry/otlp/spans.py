@@ -10,7 +10,10 @@ from stanchion.telemetry.counting import HOLD_ENDINGS
 from stanchion.telemetry.otlp import attributes
 from stanchion.telemetry.otlp.attributes import Attributes, attribute, encoded, printable
 
+_Described = tuple[str, Span.SpanKind.ValueType, Attributes]  # name, kind, attributes
+
 _SERVER, _CLIENT, _INTERNAL = Span.SPAN_KIND_SERVER, Span.SPAN_KIND_CLIENT, Span.SPAN_KIND_INTERNAL
+_UNPROMPTED = ("approved_call", "notification")  # work at the tool door that no request began
 
 
 def has_spans(record: Record) -> bool:
@@ -27,13 +30,13 @@ def add_spans(
         return
     trace_id, span_id = bytes.fromhex(record.trace_id), bytes.fromhex(record.span_id)
     began = int(record.time * 1e9)
-    name, described = _request(record)
+    name, kind, described = _request(record)
     root = scope.spans.add(
         trace_id=trace_id,
         span_id=span_id,
         parent_span_id=bytes.fromhex(record.parent_span_id),
         name=printable(name),
-        kind=_SERVER,
+        kind=kind,
         start_time_unix_nano=began,
         end_time_unix_nano=began + int(record.duration * 1e9),
         attributes=encoded(described | attributes.request(record)),
@@ -71,24 +74,30 @@ def add_spans(
         return
     if record.kind == "model":
         answering.attributes.extend(encoded(attributes.model_reply(record)))
+    elif record.outcomes and (outcome := record.outcomes[-1].status) != "ok":
+        _fail(answering, "tool_error" if outcome == "failed" else "unknown_outcome")
     if content and record.detail:
         quote = attributes.model_content if record.kind == "model" else attributes.tool_content
         answering.attributes.extend(quote(record.detail.excerpts))
 
 
-def _request(record: Record) -> tuple[str, Attributes]:
-    if record.kind == "model" or record.event.startswith("/"):
-        return record.event, {"http.route": record.event, "gen_ai.tool.name": record.tool}
-    return f"{record.event} {record.tool}".rstrip(), {
-        "mcp.method.name": record.event,
-        "gen_ai.operation.name": record.tool and "execute_tool",
-        "gen_ai.tool.name": record.tool,
-    }
+def _request(record: Record) -> _Described:
+    event = record.event
+    tool = record.calls[0].tool if record.kind == "tool" and record.calls else ""
+    if event.startswith("/"):
+        return event, _SERVER, {"http.route": event, "gen_ai.tool.name": tool}
+    if event in _UNPROMPTED:
+        return f"{event} {tool}".rstrip(), _INTERNAL, {"gen_ai.tool.name": tool}
+    return _mcp(event, tool, _SERVER)
 
 
-def _phase(
-    record: Record, phase: Phase, http_tools: Container[str]
-) -> tuple[str, Span.SpanKind.ValueType, Attributes]:
+def _mcp(method: str, tool: str, kind: Span.SpanKind.ValueType) -> _Described:
+    if method != "tools/call":
+        return method, kind, {"mcp.method.name": method}
+    return f"{method} {tool}".rstrip(), kind, {"mcp.method.name": method, **attributes.tool(tool)}
+
+
+def _phase(record: Record, phase: Phase, http_tools: Container[str]) -> _Described:
     subject = phase.subject
     match phase.name:
         case "model":
@@ -101,14 +110,11 @@ def _phase(
                 "gen_ai.conversation.id": record.session,
             }
             return f"{operation} {subject}", _CLIENT, described
+        case "tool" if subject in http_tools:
+            return f"execute_tool {subject}", _CLIENT, attributes.tool(subject)
         case "tool":
-            method = "" if subject in http_tools else "tools/call"
-            described = {
-                "mcp.method.name": method,
-                "gen_ai.operation.name": "execute_tool",
-                "gen_ai.tool.name": subject,
-            }
-            return f"{method or 'execute_tool'} {subject}", _CLIENT, described
+            read = record.event in ("resources/read", "prompts/get")
+            return _mcp(record.event if read else "tools/call", subject, _CLIENT)
         case "approval":
             return f"await_approval {subject}".rstrip(), _INTERNAL, {"gen_ai.tool.name": subject}
         case "input":
@@ -143,5 +149,6 @@ def _add_hold(scope: ScopeSpans, record: Record) -> None:
 
 
 def _fail(span: Span, error: str) -> None:
-    span.status.code = Status.STATUS_CODE_ERROR
-    span.attributes.append(attribute("error.type", error))
+    if span.status.code != Status.STATUS_CODE_ERROR:
+        span.status.code = Status.STATUS_CODE_ERROR
+        span.attributes.append(attribute("error.type", error))
