@@ -8,7 +8,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --genera
 	--no-header --no-annotate
 NODE_PACKAGES := $(patsubst %/package.json,%/node_modules,$(wildcard tests/node/package.json))
 
-.PHONY: demo test lint bench wheel lock tools
+.PHONY: demo test bench wheel lock tools lint lint-style lint-format lint-types lint-layers lint-rego
 
 demo: .venv/.run
 	$(BIN)/stanchion demo $(ARGS)
@@ -16,11 +16,21 @@ demo: .venv/.run
 test: tools
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
-lint: .venv/.dev .tools/.installed
+lint: lint-style lint-format lint-types lint-layers lint-rego
+
+lint-style: .venv/.dev
 	$(BIN)/ruff check .
+
+lint-format: .venv/.dev
 	$(BIN)/ruff format --check .
+
+lint-types: .venv/.dev
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+
+lint-layers: .venv/.dev
+	$(BIN)/lint-imports --no-logo
+
+lint-rego: .venv/.run .tools/.installed
 	scripts/check_rego.sh
 
 bench: .venv/.dev .tools/.installed
