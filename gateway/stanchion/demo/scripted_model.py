@@ -19,6 +19,7 @@ Send = Callable[[Any], Awaitable[None]]
 _REMEMBERED = 5000
 _LONGEST_STALL = 120
 _APIS = {"/chat/completions": chat, "/messages": messages, "/responses": responses}
+_FOREIGN = re.compile(r"(?i)generateContent$|/converse$")  # these need a `body` or `events`
 _STORED = re.compile(r"/responses/(resp_\w+)(/cancel|/input_items)?")
 
 
@@ -36,6 +37,11 @@ class ScriptedModel:
 
     def say(self, *steps: Step) -> None:
         self.queue.extend(steps)
+
+    def reset(self) -> None:
+        """Forget what was seen, and what was still to be said."""
+        self.requests.clear()
+        self.queue.clear()
 
     @property
     def last(self) -> Seen:
@@ -66,7 +72,7 @@ class ScriptedModel:
             say = Say(body={"input_tokens": len(seen.raw) // 4})
         elif stored := _STORED.fullmatch(route):
             say = self._fetch(seen, *stored.groups())
-        elif route in (*_APIS, "/embeddings", "/responses/compact"):
+        elif route in (*_APIS, "/embeddings", "/responses/compact") or _FOREIGN.search(route):
             step = self.queue.popleft() if self.queue else self.default
             given = step(seen) if callable(step) else step
             say = Say(given) if isinstance(given, str) else given

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from stanchion.core.errors import NotFound
-from stanchion.dialects.view import Call, Turn
+from stanchion.dialects.view import Turn
 from stanchion.pipeline import budget
 from stanchion.pipeline.exchange import Exchange
 from stanchion.pipeline.history import History
 from stanchion.pipeline.sessions import Session
 
 _FORK = b"~"  # before a session id that was reached by text alone
-_UNIQUE_ID = 20  # shorter call ids, such as `call_1`, recur in other conversations
+_UNIQUE_ID = 16  # shorter call ids, such as `call_1`, recur in other conversations
 
 
 class Lineage:
@@ -27,8 +29,8 @@ class Lineage:
             if continued := self._history.continued():
                 keys.append(self._exchange.link("after", continued))
             last = next((seen.call for seen in reversed(self._history.calls) if seen.call), None)
-            if last:
-                keys.append(self._call_link(last))
+            if last and len(last.id) >= _UNIQUE_ID:
+                keys.append(self._exchange.link("call", last.id))
         return keys
 
     async def session(self, links: Sequence[bytes | None], resumed: str | None) -> Session:
@@ -42,11 +44,16 @@ class Lineage:
             session = await sessions.open(agent, user, id)
             if self._stored and linked and linked != id:
                 # The provider's copy of the history belongs to that session.
-                sessions.inherit(session, await sessions.open(agent, user, linked))
+                sessions.inherit(session, (await sessions.open(agent, user, linked)).memory)
         elif found:
             parent = await sessions.open(agent, user, found[0].removeprefix(_FORK).decode())
             session = sessions.new(agent, user)
-            sessions.inherit(session, parent)
+            # Someone else may have had the same conversation under another system prompt.
+            present = {piece.digest for piece in self._history.pieces}
+            values = {
+                v: entry for v, entry in parent.memory.values.items() if entry.anchor in present
+            }
+            sessions.inherit(session, replace(parent.memory, values=values))
             await budget.inherit(exchange, session, parent)
             exchange.record.parent_session = parent.id
         else:
@@ -66,15 +73,9 @@ class Lineage:
             after = exchange.link("after", self._history.chain + fingerprint)
             links[after] = id if ours else _FORK + id
             for call in reply.calls:
-                links[self._call_link(call)] = id
+                if len(call.id) >= _UNIQUE_ID:
+                    links[exchange.link("call", call.id)] = id
         return links
-
-    def _call_link(self, call: Call) -> str:
-        if len(call.id) >= _UNIQUE_ID:
-            return self._exchange.link("call", call.id)
-        history = self._history
-        opening = next((piece.digest for piece in history.pieces if piece.channel == "user"), "")
-        return self._exchange.link("call", f"{call.id}\0{call.name}\0{opening}")
 
 
 def stored_link(exchange: Exchange, id: str) -> str:

@@ -1,4 +1,4 @@
-"""Telling a failed tool call from its result, where the API has no flag for it."""
+"""Telling a failed tool call from its result, since many clients set no flag for it."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,8 @@ _HEAD = 400
 _FORMS = (
     # LangGraph, LangChain, AutoGen, CrewAI and most hand-written loops
     (
-        r"\A\W{0,3}(?i:error|exception|failed|failure|fatal|tool (?:execution |call )?(?:error|failed))"
+        r"\A\W{0,3}(?i:error|exception|failed|failure|fatal"
+        r"|tool (?:execution |call )?(?:error|failed))"
         r"(?:\W{0,2}[:：]|\Z| (?:executing|invoking|calling|running|code|while|in|to)\b)"
     ),
     r"\A(?:\w+\.)*\w+(?:Error|Exception)[:(]",
@@ -33,7 +34,5 @@ class Failures:
         self._forms = [regex.compile("|".join(_FORMS)), *map(regex.compile, own_forms)]
 
     def failed(self, result: str, flag: bool | None) -> bool:
-        if flag is not None:
-            return flag
         head = result[:_HEAD].strip()
-        return any(form.search(head) for form in self._forms)
+        return flag or any(form.search(head) for form in self._forms)

@@ -78,9 +78,9 @@ class Sessions:
         return session
 
     @staticmethod
-    def inherit(heir: Session, parent: Session) -> None:
-        heir.memory.absorb(parent.memory)
-        heir.unsaved.absorb(parent.memory)
+    def inherit(heir: Session, memory: Memory) -> None:
+        heir.memory.absorb(memory)
+        heir.unsaved.absorb(memory)
 
     async def save(self, session: Session, ttl: float, links: Mapping[str, bytes]) -> None:
         added, session.unsaved = session.unsaved, Memory(session.user)

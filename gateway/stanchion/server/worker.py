@@ -107,6 +107,14 @@ class _Port(uvicorn.Server):
             raise ConfigError(f"tls: the certificate and key cannot be used: {error}") from error
         super().__init__(settings)
 
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        closing = asyncio.create_task(super().shutdown(sockets))
+        while not (await asyncio.wait([closing], timeout=1))[0]:
+            # An idle TLS client never answers the goodbye, and asyncio would wait 30 s for it.
+            for transport in [connection.transport for connection in self.server_state.connections]:
+                if transport.is_closing() and not transport.get_write_buffer_size():
+                    transport.abort()
+
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield

@@ -4,6 +4,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from pyreqwest.client import Client, ClientBuilder
+from pyreqwest.exceptions import PyreqwestError
 
 from stanchion import __version__
 
@@ -24,3 +25,11 @@ def new_client(ca_file: Path | None = None, timeout: float = 600) -> Client:
     if ca_file:
         builder = builder.add_root_certificate_pem(ca_file.read_bytes())
     return builder.build()
+
+
+def never_connected(error: PyreqwestError) -> bool:
+    """pyreqwest raises `ConnectError` also for a connection that broke after the request left."""
+    details = getattr(error, "details", None) or {}
+    return any(
+        cause["message"] == "client error (Connect)" for cause in details.get("causes") or ()
+    )

@@ -3,12 +3,13 @@
 from types import TracebackType
 
 from pyreqwest.client import Client
-from pyreqwest.exceptions import BuilderError, ConnectError, ConnectTimeoutError, PyreqwestError
+from pyreqwest.exceptions import BuilderError, PyreqwestError
 from pyreqwest.request import StreamRequest
 
 from stanchion.config.models import Model
 from stanchion.core.errors import Malformed, Unauthenticated, UpstreamFailed, UpstreamTimeout
 from stanchion.upstream.call import NEVER_SENT, Outgoing
+from stanchion.upstream.http import never_connected
 
 _BASE_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 _SENT_ON = (
@@ -120,7 +121,7 @@ class _Response:
         return b"".join(chunks)
 
     def _failure(self, error: PyreqwestError) -> UpstreamFailed:
-        if isinstance(error, ConnectError | ConnectTimeoutError):
+        if never_connected(error):
             return UpstreamFailed(
                 f"The upstream of {self._model} cannot be reached. "
                 "Check its base_url, and its ca_file if it has a private certificate.",

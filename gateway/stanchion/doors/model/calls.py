@@ -6,6 +6,7 @@ from typing import Literal
 
 from stanchion.actions.action import Action
 from stanchion.dialects.view import Call, Reply
+from stanchion.doors.model.reviewing import CUT_SHORT
 from stanchion.doors.model.visit import Visit
 from stanchion.pipeline.judge import Proposal
 from stanchion.policy.facts import Decision
@@ -47,7 +48,10 @@ class Calls:
             for call in reply.calls:
                 tool = visit.intake.shown.get(call.name)
                 schema = tool.schema if tool else None
-                proposal = visit.judge.propose(call.id, call.name, call.arguments, schema)
+                # Arguments that the output limit cut off can still parse, as an empty object.
+                whole = call.arguments or CUT_SHORT.isdisjoint(reply.finish_reasons)
+                arguments = call.arguments if whole else None
+                proposal = visit.judge.propose(call.id, call.name, arguments, schema)
                 proposal.declared = tool is not None and not tool.hosted
                 decision = await visit.judge.decide(proposal)
                 verdict = Verdict(call, proposal, decision, "released", "")

@@ -26,8 +26,10 @@ class Parking:
         self._exchange = exchange = visit.exchange
         request = visit.request
         tools = " ".join([tool.name for tool in request.tools])
-        asked = (visit.path, request.model, exchange.stated_session() or "", tools)
-        self.key = exchange.link("parked", "\0".join((*asked, visit.history.chain)))
+        texts = "".join([piece.digest for piece in visit.history.pieces])
+        session, images = exchange.stated_session() or "", visit.attachments_digest
+        asked = (visit.path, request.model, session, tools, texts, images, *request.continues)
+        self.key = exchange.link("parked", "\0".join(asked))
 
     def read(self, sealed: bytes | None) -> Parked | None:
         if not sealed:

@@ -8,10 +8,9 @@ from stanchion.pipeline.review.whole import Ask, breaks_schema, fails_judge, mis
 from stanchion.policy.facts import Decision, OutputFacts
 from stanchion.record.record import Excerpt
 
+CUT_SHORT = frozenset(("length", "max_tokens", "max_output_tokens"))
 # A reply that is cut short or declined says so itself, and the SDKs act on that.
-_UNFINISHED = frozenset(
-    ("length", "max_tokens", "max_output_tokens", "content_filter", "refusal", "pause_turn")
-)
+_UNFINISHED = CUT_SHORT | {"content_filter", "refusal", "pause_turn"}
 
 
 def said(reply: Reply) -> list[str]:

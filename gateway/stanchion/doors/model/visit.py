@@ -34,6 +34,9 @@ class Visit:
         self.request: Request = dialect.request(jsonio.decode(body))
         # In `observe` mode the guards work on a copy that goes nowhere.
         self.outgoing = dialect.request(jsonio.decode(body)) if exchange.observing else self.request
+        # Two requests with the same texts may still differ in their images or files.
+        opaque = self.request.uninspected or self.request.compacted
+        self.attachments_digest = exchange.gateway.keys.digest(body).hex() if opaque else ""
         self.api = dialect.api
         self.requested_model = self.request.model
         self.requested_output = self.request.output_limit
