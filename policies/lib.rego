@@ -57,7 +57,7 @@ matches(patterns, text) if {
 
 # As in the configuration, `*` stands for any text, `?` for one character and `[ab]` for one of these.
 like(pattern, text) if {
-	pattern == text
+	pattern in {text, "*"}
 } else if {
 	regex.match(`[*?\[]`, pattern)
 	escaped := regex.replace(pattern, `[.+^$(){}|\\]`, `\$0`)

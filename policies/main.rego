@@ -54,9 +54,13 @@ withhold contains tool if {
 
 _shipped := {"deny": request.deny, "hold": request.hold} if input.stage == "input"
 
-_shipped := {"deny": call.deny | arguments.deny, "hold": call.hold | arguments.hold} if input.stage == "tool_call"
+_shipped := {"deny": call.deny | _arguments.deny, "hold": call.hold | _arguments.hold} if input.stage == "tool_call"
 
 _shipped := {"deny": output.deny, "hold": output.hold} if input.stage == "output"
+
+default _arguments := {"deny": set(), "hold": set()}
+
+_arguments := {"deny": arguments.deny, "hold": arguments.hold} if count(input.call.rule.arguments) > 0
 
 _reasons(name) := shipped | custom if {
 	shipped := {reason | some reason in _shipped[name]}

@@ -34,7 +34,7 @@ _breaches contains [name, demand] if {
 	some name, rule in _given
 	count(rule.from) > 0
 	not lib.came_from(name, rule.from)
-	origins := concat(" or ", [_origins[origin] | some origin in rule.from])
+	origins := concat(" or ", [words | some origin, words in _origins; origin in rule.from])
 	demand := sprintf("must come from %s. Ask for the value instead of guessing it", [origins])
 }
 

@@ -19,6 +19,7 @@ agents:
     key: hush-key
 """
 """Five lines. What a test adds starts on line 6."""
+LOOKUP = '    tools: [a]\nhttp_tools: {b: {url: "http://127.0.0.1:9"}}\n'
 
 
 @pytest.fixture
@@ -71,7 +72,23 @@ def saved(tmp_path):
         ("    tool_errors: ['(']", 6, "not a regular expression"),
         ("listen: 127.0.0.1:8081", 6, "cannot share a port"),
         ("listen: 127.0.0.1:9", 2, "the gateway's own address"),
-        ("policy: {dir: nowhere}", 6, "nowhere does not exist"),
+        ("policy: {dir: nowhere}", 6, "policy.dir: no such file or folder"),
+        (f"tls: {{cert: ., key: {'hush' * 100}}}", 6, "tls.key: no such file"),
+        ("  other: {key_sha256: '" + "0" * 64 + "', key:hush}", 6, "a plain space"),
+        ("  other: {key: *hush-that-starts-with-a-star}", 6, "Put quotes around"),
+        ("state:\xa0a\nlisten: a:1", 7, "non-breaking"),
+        ("    tools: [a]\ntools: {a: {approval: never, compensate: b}}", 7, "no tool `b` to call"),
+        (
+            LOOKUP
+            + "tools:\n  a: {approval: never, lookup: {tool: b, done: {}}}\n  b: {risk: read}",
+            9,
+            "nothing to look up",
+        ),
+        (
+            LOOKUP + "tools:\n  a: {approval: never, lookup: {tool: b, arguments: [x], done: {}}}",
+            9,
+            "must be a read",
+        ),
         ("holds: &a {wait: *a}", 6, "refers to itself"),
     ],
 )

@@ -113,12 +113,14 @@ async def test_an_answer_that_is_no_decision_refuses(config, answer):
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
 async def test_a_dead_or_hung_opa_serves_nothing_from_the_cache_and_is_replaced(tmp_path, fault):
-    async with running(configure(tmp_path, policy={"timeout": 0.7})) as policy:
+    async with running(configure(tmp_path)) as policy:
         await policy.decide(request())
         first = policy.opa.pid
+        policy.opa._patience = 0.3
         os.kill(first, fault)
         while policy.opa.alive:
             await asyncio.sleep(0.001)
+        policy.opa._patience = 30
         with pytest.raises(Unavailable):
             await policy.decide(request())
         await until(policy.healthy)

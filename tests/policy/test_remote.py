@@ -57,7 +57,7 @@ def limited(folder, opa, limit, **source):
         "z.rego": "package shop\nover(n) if { some limit in data.limits; n > limit }",
         "data.json": f'{{"limits": [{limit}]}}',
     }
-    return configure(folder, files, policy={"url": opa.url, **source})
+    return configure(folder, files, policy={"url": opa.url, "timeout": 60, **source})
 
 
 async def test_two_revisions_decide_side_by_side_and_survive_a_restart(tmp_path, opa):
@@ -90,7 +90,7 @@ async def test_half_a_policy_never_decides(tmp_path, opa):
 
 async def test_rules_that_the_team_keeps_in_its_opa_count(tmp_path, opa):
     opa.start()
-    config = configure(tmp_path, policy={"url": opa.url})
+    config = configure(tmp_path, policy={"url": opa.url, "timeout": 60})
 
     def keep(rule):
         text = f"package stanchion.rules\n{rule}"

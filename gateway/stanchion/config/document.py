@@ -83,6 +83,13 @@ class Document:
         for key, value in node.value:
             if not isinstance(key, ScalarNode):
                 self._report(key, "a key must be plain text. Put quotes around it.")
+            elif key.style is None and re.search(
+                ":" if value.value == "" else r":\s|：", key.value
+            ):
+                # What follows the colon may be a secret.
+                self._report(
+                    key, "put a plain colon and a plain space between a key and its value."
+                )
             elif key.value in first_lines:
                 first = first_lines[key.value]
                 self._report(key, f"`{key.value}` is already set on line {first}. Merge the two.")
@@ -108,9 +115,14 @@ class Document:
             return Problem(self.path, None, "is not YAML. Save it as plain UTF-8 text.")
         # The library's own text quotes the line, which may hold a secret.
         mark = error.problem_mark
-        cause = re.sub(r"'[^']{12,}'", "…", error.problem or "")
-        line = "".join(read_text(self.path).split("\n")[mark.line : mark.line + 1])
-        if "\t" in line:
+        cause = re.sub(r"(alias|handle) .*", r"\1", error.problem or "")
+        lines = read_text(self.path).split("\n")
+        line = "".join(lines[mark.line : mark.line + 1])
+        start = (error.context_mark or mark).line
+        text = "\n".join(lines[max(0, min(start, mark.line - 1)) : mark.line + 1])
+        if re.search(r"[^\S \t\n]", text):
+            fix = "There is a non-breaking or wide space here or above. Use a plain one."
+        elif "\t" in line:
             fix = "Indent with spaces, not tabs."
         elif "${" in line:
             fix = 'Inside {…} or […], put quotes around a variable: "${NAME}".'

@@ -36,9 +36,9 @@ def load_with_warnings(
     paths: dict[Place, Path] = {}
     config = _anchored(config, path.absolute().parent, (), paths)
     remarks += [
-        Remark(place, f"{file} does not exist. Paths are relative to this file.")
+        Remark(place, "no such file or folder. Give a path, relative to this file.")
         for place, file in paths.items()
-        if need_environment and place != ("state",) and not file.exists()
+        if need_environment and place != ("state",) and not os.access(file, os.F_OK)
     ]
     remarks += [remark for remark in cross_check(config) if remark.place not in document.unset]
     return config, warnings_only([*document.problems, *map(document.locate, remarks)])

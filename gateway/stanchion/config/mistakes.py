@@ -11,6 +11,7 @@ from stanchion.config.document import Document
 from stanchion.config.problems import Place, Remark, did_you_mean
 from stanchion.config.root import Config
 
+_OPA_URL = ("policy", "url")
 _MAPPING = "should be a mapping, with `name: value` lines indented under it."
 _WRONG_TYPE = {
     "tuple_type": "should be a list, as in [a, b].",
@@ -58,7 +59,8 @@ def _message(place: Place, details: ErrorDetails) -> str:
     if kind == "string_pattern_mismatch" and "sha256" in str(place):
         return "should be 64 hexadecimal digits. `stanchion keys new` prints them."
     if kind == "string_pattern_mismatch" and "http" in details["msg"]:
-        return "should be a URL that starts with http:// or https://."
+        plain = " It takes a host and a port, and nothing else." if place == _OPA_URL else ""
+        return f"should be a URL that starts with http:// or https://.{plain}"
     message = details["msg"].removeprefix("Value error, ").removeprefix("Input ")
     return message if message.endswith((".", "?")) else f"{message}."
 

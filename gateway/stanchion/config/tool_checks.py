@@ -12,12 +12,17 @@ from stanchion.config.tools import ToolRule
 
 def check_tools(config: Config) -> Iterator[Remark]:
     allowed = [entry for agent in config.agents.values() for entry in agent.tools]
+    rules = [
+        *config.tools.values(),
+        *(r for a in config.agents.values() for r in a.tool_rules.values()),
+    ]
+    helpers = [name for rule in rules for name in _helpers(rule)]
     for name in config.tools:
-        yield from _used(("tools", name), name, allowed)
+        yield from _used(("tools", name), name, [*allowed, *helpers])
     for agent_name, agent in config.agents.items():
         place = ("agents", agent_name)
         for name in agent.tool_rules:
-            yield from _used((*place, "tool_rules", name), name, agent.tools)
+            yield from _used((*place, "tool_rules", name), name, [*agent.tools, *helpers])
         declared = [*config.tools, *agent.tool_rules]
         for index, entry in enumerate(agent.tools):
             yield from _allowed((*place, "tools", index), entry, [*declared, *config.http_tools])
@@ -27,6 +32,7 @@ def check_tools(config: Config) -> Iterator[Remark]:
                 written = _place_of(config, agent_name, name)
                 yield from _releasable(config, agent_name, name, rule, written)
                 yield from _workable(agent_name, agent, rule, written)
+                yield from _recoverable(config, agent, rule, written)
 
 
 def overlaps(name: str, entries: Iterable[str]) -> bool:
@@ -104,3 +110,28 @@ def _workable(name: str, agent: Agent, rule: ToolRule, place: Place) -> Iterator
         fix = f"Set agents.{name}.user."
         message = f"has a rule about the end user, and {name} identifies none. {fix}"
         yield Remark(place, message, warning=True)
+
+
+def _helpers(rule: ToolRule) -> list[str]:
+    """The tools that the gateway calls by itself, which need no entry in an allowlist."""
+    named = (rule.lookup, rule.compensate)
+    return [helper if isinstance(helper, str) else helper.tool for helper in named if helper]
+
+
+def _recoverable(config: Config, agent: Agent, rule: ToolRule, place: Place) -> Iterator[Remark]:
+    for name in _helpers(rule):
+        if not config.mcp_servers and name not in config.http_tools:
+            fix = did_you_mean(name, config.http_tools, "Add it under `http_tools`.")
+            yield Remark(place, f"the gateway has no tool `{name}` to call. {fix}")
+    if rule.lookup is None:
+        return
+    if not (rule.lookup.arguments or rule.idempotency_key):
+        fix = "Give it `arguments`, or give the tool an `idempotency_key`."
+        yield Remark((*place, "lookup"), f"has nothing to look up. {fix}")
+    reader = tool_rule(config, agent, rule.lookup.tool)
+    hinted = "risk" not in reader.model_fields_set and any(
+        server.trust_hints for server in config.mcp_servers.values()
+    )
+    if reader.risk != "read" and not hinted:
+        fix = f"Give `{rule.lookup.tool}` `risk: read` under `tools`."
+        yield Remark((*place, "lookup"), f"runs unasked, so it must be a read. {fix}")

@@ -9,8 +9,9 @@ from pathlib import Path
 from stanchion.config.policy import PolicySource
 from stanchion.config.problems import ConfigError, Problem
 
-# OPA gets none of the gateway's credentials, and as little memory and CPU as serve it well.
-ENVIRONMENT = {"GOMAXPROCS": "2", "GOGC": "100"}
+# OPA gets none of the gateway's credentials. It serves one worker, and a second thread would
+# only add to the CPU time of each decision.
+ENVIRONMENT = {"GOMAXPROCS": "1", "GOGC": "200"}
 
 
 def find_opa(source: PolicySource) -> Path:

@@ -12,7 +12,8 @@ from stanchion.config.document import Document
 from stanchion.config.problems import ConfigError, Problem, read_text, warnings_only
 from stanchion.config.root import Config
 from stanchion.core import jsonio
-from stanchion.core.jsonio import JsonObject
+from stanchion.core.errors import Malformed
+from stanchion.core.jsonio import Json, JsonObject
 from stanchion.policy.data import policy_data
 
 _PACKAGED = Path(__file__).parent / "rego"
@@ -102,15 +103,24 @@ def _data(folder: Path) -> JsonObject:
     for path in _files(folder):
         if path.name not in _DATA_FILES:
             continue
-        document = Document(path)
-        warnings_only([*document.problems, *map(document.locate, document.unset_remarks())])
-        value = document.data
+        value = _read_data(path)
         for key in reversed(path.relative_to(folder).parent.parts):
             value = {key: value}
         if not isinstance(value, dict) or "stanchion" in value:
             raise ConfigError(Problem(path, 1, "should be a mapping without the key `stanchion`."))
         _merge(data, value, path)
     return data
+
+
+def _read_data(path: Path) -> Json:
+    if path.suffix == ".json":
+        try:
+            return jsonio.decode(read_text(path))
+        except Malformed as error:
+            raise ConfigError(Problem(path, None, error.message)) from None
+    document = Document(path)
+    warnings_only([*document.problems, *map(document.locate, document.unset_remarks())])
+    return document.data
 
 
 def _merge(into: JsonObject, more: JsonObject, path: Path) -> None:

@@ -1,6 +1,7 @@
 """Facts about arguments, from real parsers. Each parser loads when a rule first needs it."""
 
 from collections.abc import Iterator
+from math import inf
 from typing import Any
 
 import msgspec
@@ -11,8 +12,9 @@ from stanchion.core.jsonio import Json, JsonObject
 from stanchion.policy.parsers.parsed import Parsed, UnreadableError
 from stanchion.policy.parsers.paths import read_patch, read_path
 
-MAX_CODE = 100_000
-"""Characters of SQL or shell in one argument."""
+# Past these, parsing or deciding would hold up other requests.
+_MOST_CHARACTERS = {"sql": 20_000, "shell": 200_000, "shell_lines": 200_000}
+_MOST_VALUES = 500
 
 
 def parse_arguments(rule: ToolRule, args: JsonObject) -> dict[str, Any]:
@@ -28,9 +30,11 @@ def _parse(rule: ArgumentRule, values: list[Json]) -> Parsed:
     parsed = Parsed()
     try:
         groups = [_texts(value) for value in values]
-        is_code = rule.kind in ("sql", "shell", "shell_lines")
-        if is_code and sum(len(text) + 1 for texts in groups for text in texts) > MAX_CODE:
-            raise UnreadableError(f"it is longer than {MAX_CODE:,} characters")
+        sizes = [len(text) for texts in groups for text in texts]
+        if len(sizes) > _MOST_VALUES:
+            raise UnreadableError(f"it has more than {_MOST_VALUES} values")
+        if sum(sizes) > (limit := _MOST_CHARACTERS.get(rule.kind or "", inf)):
+            raise UnreadableError(f"it is longer than {limit:,} characters")
         for value, texts in zip(values, groups, strict=True):
             if rule.kind == "shell" and isinstance(value, list):
                 from stanchion.policy.parsers.shell import read_argv
@@ -45,6 +49,8 @@ def _parse(rule: ArgumentRule, values: list[Json]) -> Parsed:
         parsed.errors.append("it is nested too deeply")
     for facts in (parsed.errors, parsed.statements, parsed.tables, parsed.paths, parsed.hosts):
         facts[:] = dict.fromkeys(facts)
+    if len(parsed.paths) + len(parsed.commands) > _MOST_VALUES:
+        return Parsed([f"it has more than {_MOST_VALUES} paths and commands"])
     return parsed
 
 

@@ -5,6 +5,7 @@ import re
 
 from stanchion.policy.parsers.parsed import Parsed, UnreadableError
 
+_LONGEST_PATH = 4096
 _EXPANDED = re.compile(r"^\s|^[$%]|\$\{|^[A-Za-z][\w+.-]+:/|^file:|%2[eEfF]|%5[cC]")
 _PATCH_FILE = re.compile(r"\*\*\*\s*(?:(?:add|update|delete) file|move to):(.*)", re.IGNORECASE)
 
@@ -18,7 +19,7 @@ def normalised(path: str) -> str:
 
 
 def read_path(path: str, parsed: Parsed) -> None:
-    if _EXPANDED.search(path):
+    if len(path) > _LONGEST_PATH or _EXPANDED.search(path):
         raise UnreadableError("it is not a plain path")
     parsed.paths.append(normalised(path))
     if "\\" in path:  # Windows reads it another way, and both must be in bounds

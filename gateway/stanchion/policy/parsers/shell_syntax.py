@@ -13,6 +13,7 @@ from stanchion.policy.parsers.parsed import UnreadableError
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
 
 _BASH = Language(tree_sitter_bash.language())
+_MOST_NODES = 3000
 _GROUPS = {
     "program", "list", "pipeline", "subshell", "compound_statement", "negated_command",
     "if_statement", "elif_clause", "else_clause", "while_statement", "do_group",
@@ -43,6 +44,8 @@ def commands_in(script: str) -> Iterator[Command]:
     root = Parser(_BASH).parse(script.encode()).root_node
     if root.has_error or _FALSE_GAP.search(script):
         raise UnreadableError(_NOT_PLAIN)
+    if root.descendant_count > _MOST_NODES:
+        raise UnreadableError("it has too many words")
     source = script.encode()
     if not _BLANK.fullmatch(source[: root.start_byte] + source[root.end_byte :]):
         raise UnreadableError(_NOT_PLAIN)
