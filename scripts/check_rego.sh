@@ -12,6 +12,6 @@ opa test --fail-on-empty policies
 regal lint policies
 for folder in $examples; do
     echo "$folder"
-    opa test --fail-on-empty $shipped "$folder"
+    opa test --fail-on-empty --ignore '*.yaml' $shipped "$folder"
     regal lint "$folder"
 done

@@ -56,7 +56,7 @@ adminService:
   port: 8081
   annotations: {}
 # One more Service, NAME-sticky, that keeps each client on one replica. Agents need it only for
-# an MCP server that keeps state in its connection.
+# a stdio MCP server that keeps state, and then with `workers: 1`.
 stickyService:
   enabled: false
 

@@ -138,6 +138,7 @@ def test_a_packaged_chart_carries_the_rules_and_dashboards(tmp_path):
     ("values", "complaint"),
     [
         ({"replica": 3}, "replica"),
+        ({"stickyService": {"enabled": True}, "workers": 2}, "set workers to 1"),
         ({"redis": {"bundled": False}}, "through Redis"),
         (ALONE | {"autoscaling": {"enabled": True}}, "through Redis"),
         ({"config": EXTERNAL["config"]}, "redis.bundled"),

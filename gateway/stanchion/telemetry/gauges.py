@@ -18,7 +18,7 @@ _OPEN: tuple[Status, ...] = ("pending", "approved")
 _NEAREST_DEADLINES = 8
 
 
-async def guards_down(gateway: Gateway) -> Snapshot:
+async def guard_health(gateway: Gateway) -> dict[str, bool]:
     policy, store = await asyncio.gather(
         _passes(gateway.current.policy.healthy()), _passes(gateway.store.healthy())
     )
@@ -26,12 +26,13 @@ async def guards_down(gateway: Gateway) -> Snapshot:
     with suppress(Unavailable):
         gateway.recorder.check()
         audit = True
-    up = {"policy": policy, "store": store, "audit": audit}
-    return {catalog.GUARD_DOWN.name: {(guard,): [int(not ok)] for guard, ok in up.items()}}
+    return {"policy": policy, "store": store, "audit": audit}
 
 
-def revision(gateway: Gateway) -> Snapshot:
+async def this_worker(gateway: Gateway) -> Snapshot:
+    health = await guard_health(gateway)
     return {
+        catalog.GUARD_DOWN.name: {(guard,): [int(not ok)] for guard, ok in health.items()},
         catalog.REVISION.name: {(gateway.current.id, __version__): [1]},
         catalog.RELOAD_FAILED.name: {(): [int(gateway.reload_error is not None)]},
     }

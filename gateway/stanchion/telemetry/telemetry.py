@@ -69,14 +69,13 @@ class Telemetry:
     async def _totals(self) -> Snapshot:
         gateway = self._gateway
         gateway.recorder.dispatch()
-        health, shared = await asyncio.gather(self._health(), gauges.shared_state(gateway))
+        health, shared = await asyncio.gather(
+            gauges.this_worker(gateway), gauges.shared_state(gateway)
+        )
         return self._workers.totals(self._counting.snapshot(), health) | shared
 
-    async def _health(self) -> Snapshot:
-        return await gauges.guards_down(self._gateway) | gauges.revision(self._gateway)
-
     async def _publish(self) -> None:
-        self._workers.publish(self._counting.snapshot(), await self._health())
+        self._workers.publish(self._counting.snapshot(), await gauges.this_worker(self._gateway))
 
     def _export_traces(self) -> None:
         from stanchion.telemetry.otlp.traces import TraceExport

@@ -20,6 +20,9 @@ spec:
   ports:
     - {name: admin, port: {{ .Values.adminService.port }}, targetPort: admin}
 {{- if .Values.stickyService.enabled }}
+{{- if gt (int .Values.workers) 1 }}
+{{- fail "stickyService keeps a client on one pod, but not on one process: set workers to 1." }}
+{{- end }}
 ---
 apiVersion: v1
 kind: Service
