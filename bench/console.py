@@ -134,9 +134,8 @@ def cpu_ms(pid: int) -> float:
 
 def measure(url: str, pid: int) -> float:
     headers = {"authorization": f"Bearer {TOKEN}"}
-    transport = httpx2.HTTPTransport(retries=10)  # while the gateway starts
     slowest = 0.0
-    with httpx2.Client(base_url=url, headers=headers, transport=transport, timeout=60) as client:
+    with httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as client:
         client.get("/api/me").raise_for_status()
         click.echo(f"{'Page':10} {'Request':42} {'median':>9} {'slowest':>9} {'CPU':>9}")
         for page, paths in PAGES.items():
@@ -162,8 +161,10 @@ def main(records: int, keep: Path | None) -> None:
         if not (folder / "state").exists():
             asyncio.run(seed(file, records))
         command = [Path(sys.executable).with_name("stanchion"), "serve", "-c", file]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as gateway:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as gateway:
             try:
+                if not any("is ready" in line for line in gateway.stdout or ()):
+                    raise click.ClickException("The gateway did not start.")
                 slowest = measure(url, gateway.pid)
             finally:
                 gateway.terminate()

@@ -1,12 +1,14 @@
 """The admin API from a terminal."""
 
 import json
+import subprocess
 
 import pytest
 from click.testing import CliRunner
 
 from stanchion.cli import main
 from support.desk import EMAIL, token
+from support.gateway import KEY, TOKEN, GatewayProcess, models_at
 from support.redis import free_port, wait_until
 
 
@@ -101,3 +103,20 @@ def test_mistakes_get_a_clear_message(desk, run):
     for cause, result in mistakes.items():
         assert result.exit_code
         assert cause in result.stderr
+
+
+def test_the_certificate_in_the_file_is_trusted_and_no_other_by_default(desk, tmp_path):
+    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=gateway -keyout key -out cert"
+    subprocess.run(make.split(), cwd=tmp_path, check=True, capture_output=True)
+    config = {
+        "admin": {"listen": f"127.0.0.1:{free_port()}", "tls": {"cert": "cert", "key": "key"}},
+        "models": models_at(desk.model),
+        "agents": {"a": {"key": KEY}},
+    }
+    with GatewayProcess(tmp_path, config) as gateway:
+        by_file, by_url = (
+            CliRunner().invoke(main, ["holds", "list", "--token", TOKEN, *where])
+            for where in (["-c", str(gateway.path)], ["--url", gateway.admin_url])
+        )
+    assert by_file.output == "No pending holds.\n"
+    assert "CERTIFICATE_VERIFY_FAILED" in by_url.stderr

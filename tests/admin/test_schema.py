@@ -1,6 +1,8 @@
 """Whatever is sent to a route, the answer is never a server error."""
 
+import re
 from contextlib import suppress
+from pathlib import Path
 
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
@@ -46,3 +48,11 @@ def test_generated_requests_get_clear_answers(own_desk):
 
             with suppress(Unsatisfiable):  # A route without parameters has no invalid request.
                 send()
+
+
+def test_the_manual_lists_every_route_and_no_other(desk):
+    manual = (Path(__file__).parents[2] / "docs" / "admin-api.md").read_text("utf-8")
+    paths = desk.http.get("/openapi.json").json()["paths"]
+    served = {(verb.upper(), path) for path in paths for verb in paths[path] if "/api/" in path}
+
+    assert set(re.findall(r"`(GET|POST|DELETE) (/api/[^`?]+)", manual)) == served

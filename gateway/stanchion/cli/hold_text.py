@@ -19,7 +19,7 @@ _ORIGINS = {
     "trusted_tool": "a trusted tool",
     "untrusted_tool": "UNTRUSTED content",
     "allowlist": "the allowlist",
-    "none": "the model alone",
+    "none": "no known source",
 }
 
 

@@ -122,6 +122,7 @@ export default {
   "No arguments.": "没有参数。",
   "no cap": "不限额",
   "No decisions yet": "还没有处理记录",
+  "No known source": "来源不明",
   "No marks yet": "还没有标记",
   "No sessions found": "没有找到会话",
   "No traffic in this period": "这段时间没有流量",
@@ -223,8 +224,8 @@ export default {
   "The user asked": "用户的要求",
   "The value that was missed": "漏掉的内容",
   "This agent may use no tools.": "该智能体不能使用任何工具。",
-  "This call is approved, and for a while the session may call this tool again without asking, with any arguments that policy does not refuse.":
-    "批准本次调用。在所选时长内，该会话再次调用此工具无需审批，只要策略不拒绝，参数不限。",
+  "This call is approved, and for a while the session may call this tool again without asking, with any arguments that no other rule stops.":
+    "批准本次调用。在所选时长内，该会话再次调用此工具无需审批；只要其他规则不拦截，参数不限。",
   "This could not be loaded": "加载失败",
   "This month": "本月",
   "This session": "本会话",
@@ -273,7 +274,6 @@ export default {
   "Withheld: {tool}": "已屏蔽：{tool}",
   Write: "写入",
   "Write a note": "填写备注",
-  "Written by the model": "由模型生成",
   "You have no role in this gateway. Ask its admin for one.":
     "你在此网关中没有角色，请联系管理员。",
   "Your entry under “approvers” in stanchion.yaml.": "即 stanchion.yaml 中“approvers”下你的令牌。",

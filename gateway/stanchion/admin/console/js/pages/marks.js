@@ -5,6 +5,7 @@ import { h } from "../lib/dom.js";
 import { ago } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { t } from "../lib/translate.js";
+import { highlighted } from "../parts/arguments.js";
 import { icon } from "../parts/icons.js";
 import { FAULTS } from "../parts/mark.js";
 import { badge, command, empty, live, pageHeader } from "../parts/widgets.js";
@@ -47,6 +48,7 @@ function exports() {
 }
 
 function markCard(mark) {
+  const missed = mark.fault === "miss" && mark.values[0];
   const remove = () => send(`api/marks/${mark.id}`, {}, { method: "DELETE" });
   return h(
     "section.card.stack.mark",
@@ -55,7 +57,7 @@ function markCard(mark) {
       h(
         "div.row",
         badge(FAULTS[`${mark.detector} ${mark.fault}`], mark.fault === "miss" ? "bad" : "warn"),
-        mark.values.map(({ value, type }) => h("code", `${type}: ${value}`)),
+        missed && h("code", missed.type),
         h("small.muted", mark.actor, " · ", ago(mark.time)),
       ),
       h(
@@ -68,6 +70,6 @@ function markCard(mark) {
         command(t("Remove"), remove, { tone: "small" }),
       ),
     ),
-    h("blockquote.passage", mark.text),
+    h("blockquote.passage", missed ? highlighted(mark.text, missed.value) : mark.text),
   );
 }

@@ -7,6 +7,16 @@ import { badge } from "./widgets.js";
 
 const LINE_KINDS = { "+": "ins", "-": "del", " ": "span" };
 
+/** Policy's messages put names between backticks. */
+export function reasonList(reasons) {
+  const withCode = (reason) =>
+    reason.split(/`([\w.-]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
+  return h(
+    "ul",
+    reasons.map((reason) => h("li.text", withCode(reason))),
+  );
+}
+
 export function argumentList(fields, evidence = []) {
   if (fields.length === 0) return h("p.muted", t("No arguments."));
   const byField = Map.groupBy(evidence, ({ argument }) =>
@@ -38,14 +48,26 @@ function value(field) {
   return h("pre.changes", (field.lines ?? []).map(line));
 }
 
+/** A source that needs no second look goes beside its value. */
+function isRemark(field, [source, ...others]) {
+  return (
+    field.kind !== "diff" &&
+    others.length === 0 &&
+    source.value === field.text &&
+    !source.destination &&
+    source.origin !== "untrusted_tool"
+  );
+}
+
 function sources(field, evidence) {
   return evidence.map((source) =>
     h(
       "div.source",
+      { class: isRemark(field, evidence) && "remark" },
       h(
         "div.row",
         source.value !== field.text && h("code.muted.clipped", source.value),
-        source.destination && badge(t("Destination")),
+        source.destination && badge(t("Destination"), source.origin === "none" ? "warn" : "plain"),
         originBadge(source.origin),
         source.tool && h("code.muted", source.tool),
       ),
@@ -56,7 +78,7 @@ function sources(field, evidence) {
   );
 }
 
-function highlighted(passage, value) {
+export function highlighted(passage, value) {
   const at = passage.indexOf(value);
   return at < 0
     ? passage

@@ -6,7 +6,7 @@ import { duration } from "../lib/format.js";
 import { shortcuts } from "../lib/keys.js";
 import { go, link } from "../lib/route.js";
 import { t } from "../lib/translate.js";
-import { argumentList } from "./arguments.js";
+import { argumentList, reasonList } from "./arguments.js";
 import { dialog } from "./dialog.js";
 import { riskBadge } from "./labels.js";
 import { command, field, select, toast } from "./widgets.js";
@@ -98,7 +98,7 @@ function askToAllow(hold, allow) {
       h(
         "p",
         t(
-          "This call is approved, and for a while the session may call this tool again without asking, with any arguments that policy does not refuse.",
+          "This call is approved, and for a while the session may call this tool again without asking, with any arguments that no other rule stops.",
         ),
       ),
       field(t("For how long"), select({ name: "seconds" }, choices, 900)),
@@ -129,7 +129,9 @@ export async function decideSeveral(ids, decision) {
     h(
       "section.card",
       h("h2.row", hold.tool, riskBadge(hold.risk), h("small.muted", hold.agent)),
-      h("p.muted.text.reasons", hold.reasons.join("\n")),
+      h("div.muted.reasons", reasonList(hold.reasons)),
+      hold.context.user_request &&
+        h("blockquote.passage", { title: t("The user asked") }, hold.context.user_request),
       argumentList(hold.fields, hold.context.evidence),
     );
   dialog({

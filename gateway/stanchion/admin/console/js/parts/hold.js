@@ -5,7 +5,7 @@ import { fill, h } from "../lib/dom.js";
 import { ago, dateAndTime, timeLeft } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { t } from "../lib/translate.js";
-import { argumentList } from "./arguments.js";
+import { argumentList, reasonList } from "./arguments.js";
 import { decisionBar, holdPath } from "./decide.js";
 import { icon } from "./icons.js";
 import { riskBadge, statusBadge } from "./labels.js";
@@ -59,10 +59,7 @@ function holdView(hold) {
       notice(
         hold.status === "pending" ? "warn" : "plain",
         h("h2", t("Why it was held")),
-        h(
-          "ul",
-          hold.reasons.map((reason) => h("li.text", reason)),
-        ),
+        reasonList(hold.reasons),
       ),
     request && card(t("The user asked"), h("blockquote", { tabindex: 0 }, request)),
     card(

@@ -37,7 +37,7 @@ export const originBadge = labelled({
   trusted_tool: [t("From a trusted tool"), "good"],
   allowlist: [t("On the allowlist"), "good"],
   untrusted_tool: [t("From untrusted content"), "bad"],
-  none: [t("Written by the model"), "warn"],
+  none: [t("No known source")],
 });
 
 export const ROLES = { viewer: t("Viewer"), approver: t("Approver"), admin: t("Admin") };

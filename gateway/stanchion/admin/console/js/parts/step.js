@@ -4,6 +4,7 @@ import { h } from "../lib/dom.js";
 import { clock, count, dateAndTime, duration, usd } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { t } from "../lib/translate.js";
+import { reasonList } from "./arguments.js";
 import { icon } from "./icons.js";
 import { CHANNELS, statusBadge, verdictBadge } from "./labels.js";
 import { badge, command } from "./widgets.js";
@@ -92,10 +93,7 @@ function requestCard(step, title, time, mark) {
       ),
       time,
     ),
-    h(
-      "ul",
-      [...ownReasons, ...warnings].map((reason) => h("li.text", reason)),
-    ),
+    reasonList([...ownReasons, ...warnings]),
     excerpts.map((excerpt) => excerptView(excerpt, mark && (() => mark(step.id, excerpt)))),
     h("div.row", findings(step)),
     h("ul.calls", step.kind === "tool" ? [decided, ended] : [ended, decided]),

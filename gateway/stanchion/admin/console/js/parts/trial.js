@@ -3,6 +3,7 @@
 import { send } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { t } from "../lib/translate.js";
+import { reasonList } from "./arguments.js";
 import { CHANNELS, verdictBadge } from "./labels.js";
 import { badge, field, notice, select } from "./widgets.js";
 
@@ -90,10 +91,7 @@ function outcome({ verdict, reasons, warnings = [], approvals, text, pii = [], i
       injection?.flagged &&
         badge(t("Injection, score {score}", { score: injection.score.toFixed(2) }), "bad"),
     ),
-    h(
-      "ul",
-      [...reasons, ...warnings].map((reason) => h("li.text", reason)),
-    ),
+    reasonList([...reasons, ...warnings]),
     text &&
       verdict !== "deny" &&
       h("div", h("small.muted", t("The model would see")), h("pre.passage", text)),
