@@ -65,6 +65,7 @@ RUNS = [
     ("shell", {"command": ["bash", "-lc", "sed -n '1,200p' a.py"], "workdir": "/my, work"}),
     ("shell", {"command": ["apply_patch", PATCH.format("a.py")]}),
     ("shell", {"commands": ["ls", "git status"]}),
+    ("local_shell", {"command": ["ls"], "env": {}}),
     ("run_sql", {"query": "select * from a"}),
     ("TodoWrite", {"todos": []}),
 ]

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from stanchion.cli.policy_history import decisions_of, opened_history
+from stanchion.cli.policy_history import decisions_of
 from stanchion.cli.remote import printable
 from stanchion.config.load import load_config
 from stanchion.config.tools import ToolRule
@@ -16,6 +16,7 @@ from stanchion.policy.binary import find_opa
 from stanchion.policy.bundle import Bundle
 from stanchion.policy.explain import Origin, origins
 from stanchion.policy.facts import Decision, PolicyInput
+from stanchion.record.history import existing_history
 from stanchion.record.record import Record
 
 _LONGEST_FACT = 2000
@@ -23,7 +24,7 @@ _LONGEST_FACT = 2000
 
 async def explain_request(config_path: Path, request_id: str) -> None:
     config = load_config(config_path, need_environment=False)
-    async with opened_history(config) as history:
+    async with existing_history(config) as history:
         record = await history.record(request_id)
     if record is None:
         raise click.ClickException(

@@ -1,28 +1,14 @@
 """Recorded decisions, for the `policy` commands."""
 
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager
 
 import click
 import msgspec
 
 from stanchion.config.root import Config
 from stanchion.policy.facts import Decision, PolicyInput
-from stanchion.record.history import History, open_history
+from stanchion.record.history import existing_history
 from stanchion.record.record import Record
-from stanchion.state.open import open_keys, open_store
-
-
-@asynccontextmanager
-async def opened_history(config: Config) -> AsyncIterator[History]:
-    if config.redis is None and not config.state.exists():
-        raise click.ClickException(f"{config.state} does not exist, so nothing is recorded there.")
-    async with AsyncExitStack() as stack:
-        store = await open_store(config)
-        stack.push_async_callback(store.close)
-        history = await open_history(config, store, await open_keys(config, store, create=False))
-        stack.push_async_callback(history.close)
-        yield history
 
 
 def decisions_of(record: Record) -> Iterator[tuple[PolicyInput, Decision]]:
@@ -38,7 +24,7 @@ async def recorded_traffic(
 ) -> AsyncIterator[tuple[Record, PolicyInput, Decision]]:
     """Oldest first. Finding none is an error, as it would prove nothing."""
     found = False
-    async with opened_history(config) as history:
+    async with existing_history(config) as history:
         async for record in history.records(since, agent=agent):
             for facts, decision in decisions_of(record):
                 found = True

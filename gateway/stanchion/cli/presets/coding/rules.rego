@@ -16,7 +16,7 @@ hold contains "None of the arguments that policy checks is in this call, so a pe
 	count(input.call.parsed) > 0
 	not names_a_file
 	every parsed in input.call.parsed {
-		count(parsed.commands) + count(parsed.statements) == 0
+		count(array.flatten([parsed.commands, parsed.statements, parsed.errors])) == 0
 	}
 }
 

@@ -7,7 +7,7 @@ call(commands, injected) := {
 	"session": {"injected": injected},
 	"call": {
 		"rule": {"approval": "never"},
-		"parsed": {"command": {"commands": commands, "statements": [], "paths": []}},
+		"parsed": {"command": {"commands": commands, "statements": [], "errors": [], "paths": []}},
 	},
 }
 

@@ -77,7 +77,7 @@
       cwd: *path
       workdir: *path
       working_directory: *path
-      env: {one_of: [], otherwise: hold}
+      env: {none_of: ["{?*}"], otherwise: hold} # any variable at all
   bash: *shell
   exec_command: *shell
   local_shell: *shell
