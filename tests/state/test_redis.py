@@ -148,6 +148,26 @@ async def test_a_full_redis_refuses_and_recovers(lab):
     assert await store.reserve("a", [DAY], Amount(1)) == (True, [Balance()])
 
 
+async def test_the_history_gives_way_before_redis_is_full(lab):
+    server = lab.server()
+    fleet = await lab.fleet(server.url)
+    recorder, records = (
+        (await fleet.worker()).recorder,
+        [record(note="x" * 1000) for _ in range(4000)],
+    )
+    for one in records:
+        recorder.write(one)
+    await recorder.flush()
+    server.call("CONFIG SET", "maxmemory", int(server.call("INFO")["used_memory"] * 1.15))
+    history = (await fleet.worker()).recorder.history
+
+    async def trimmed():
+        return await history.record(records[0].id) is None
+
+    await eventually(trimmed)
+    assert await history.record(records[-1].id)
+
+
 async def test_sentinel_leads_to_the_new_primary(lab):
     common = ("requirepass data", "masterauth data", "repl-diskless-sync-delay 0")
     primary = lab.server(*common)

@@ -1,5 +1,6 @@
 """The history in Redis, where every replica sees it."""
 
+import logging
 import random
 import time
 from bisect import bisect
@@ -15,6 +16,9 @@ from stanchion.config.storage import Retention
 from stanchion.record.archive.entries import EVERYTHING, RESOLUTIONS, SESSION, Batch, Scope, Sum
 from stanchion.record.archive.protocol import Found
 from stanchion.state.redis.client import Client, Command, Script, pack
+from stanchion.state.redis.server import inspect
+
+log = logging.getLogger(__name__)
 
 _SCRIPT = Script(Path(__file__).with_name("redis.lua"))
 _MOST_RECORDS = 200_000
@@ -26,6 +30,7 @@ class RedisArchive:
         self._client = client
         self._retention = retention
         self._prefix = client.prefix + "h:"
+        self._crowded = False
 
     async def add(self, batches: Sequence[Batch]) -> None:
         await self._client.run(_SCRIPT, ("add", [self._arguments(batch) for batch in batches]))
@@ -82,6 +87,13 @@ class RedisArchive:
         request = ("expire", time.time() - self._retention.history, most)
         while await self._client.run(_SCRIPT, request) == [True]:
             pass
+        # A full Redis refuses every request, so the history gives way before that.
+        while (await inspect(self._client)).crowded:
+            if not self._crowded:
+                self._crowded = True
+                log.warning("Redis is nearly full, so the oldest history is deleted early.")
+            if await self._client.run(_SCRIPT, ("expire", 0, 0)) != [True]:
+                break
 
     async def close(self) -> None:
         """The connections are the store's."""

@@ -39,9 +39,11 @@ _MOST_RECORDS = 2_000_000
 _EXPIRED_AT_ONCE = 2000
 _GUESSES = 20
 # Trace ids are random, and each would dirty a page of its own. So references are filed by blocks
-# of 1,024 records, and the rare search for one looks in every block.
+# of 1,024 records, and the rare search for one looks in every block. Without the cast, a delete
+# would not use the whole primary key.
 _TAGS_OF_RECORDS = f"""
-    SELECT iif(value GLOB '{REFERENCE}*', 'x' || (number >> 10) || value, value), time, records.id
+    SELECT CAST(iif(value GLOB '{REFERENCE}*', 'x' || (number >> 10) || value, value) AS TEXT),
+        time, records.id
     FROM records, json_each(tags) WHERE number"""
 _IN_ANY_BLOCK = """FROM tags WHERE tag IN (
     WITH RECURSIVE blocks(block) AS (

@@ -5,10 +5,12 @@ from typing import NamedTuple
 from stanchion.state.redis.client import Client
 
 _FIRST_WITH_WAITAOF = (7, 2)
+_CROWDED_ABOVE = 0.8
 
 
 class Server(NamedTuple):
     confirms_fsync: bool
+    crowded: bool  # near its memory limit
     unfit: str  # why it must not be used
     risk: str  # what it can lose
 
@@ -21,6 +23,7 @@ async def inspect(client: Client) -> Server:
     logs = info.get("aof_enabled") == "1"
     return Server(
         confirms_fsync=logs and version >= _FIRST_WITH_WAITAOF,
+        crowded=0 < int(info.get("maxmemory", 0)) * _CROWDED_ABOVE < int(info["used_memory"]),
         unfit=_unfit(info),
         risk=_risk(logs, version),
     )
