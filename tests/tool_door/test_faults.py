@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 import subprocess
 
 import pytest
@@ -113,6 +114,25 @@ async def test_stdio_sessions_have_their_own_processes_up_to_a_limit(config, htt
             assert len(pids) == 2
             assert "max_processes" in (await desk.call("whoami"))["reasons"][0]
         await soon(lambda: not any(map(group_lives, pids)))
+
+
+async def test_an_http_server_that_goes_away_and_comes_back(config, http, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp?era=handshake"
+        token = {"authorization": "Bearer shop-token"}
+        config["mcp_servers"] = {"shop": {"url": url, "headers": token, "timeout": "10s"}}
+        config["tools"]["order"] = FREE
+        with GatewayProcess(tmp_path, config) as gateway:
+            desk, order = Desk(gateway, http), {"tag": unique()}
+            with http_server("shop", listener):
+                assert (await desk.call("count"))["status"] == "ok"
+            with http_server("shop", listener):  # It has forgotten the session, and did nothing.
+                assert (await desk.call("order", order))["status"] == "ok"
+            listener.close()
+            config["mcp_servers"]["shop"]["timeout"] = "9s"  # The gateway forgets its list.
+            assert gateway.reload(config)
+            assert (await desk.call("order", order))["replayed"]
+            assert (await desk.call("order", {"tag": unique()}))["http"] == 502
 
 
 async def test_replicas_share_the_ledger_and_mcp_sessions(config, service, http, tmp_path):

@@ -48,6 +48,7 @@ def gateway(service, tmp_path_factory):
             "agents": agents(
                 shop={"tools": [*allowed, "plain", "resource:shop://hours", "prompt:*_greet"]},
                 other={"tools": []},
+                trial={"tools": ["*"], "mode": "observe"},
             ),
             "holds": {"tool_wait": "100ms"},
         }
@@ -174,6 +175,19 @@ async def test_a_write_runs_once_and_a_timeout_is_unknown(desk, era):
             assert data(await client.call_tool("both_stats", asked)) == {"count": 1}
 
 
+async def test_a_client_that_reconnects_finds_its_hold_and_its_result(desk):
+    arguments = {"tag": unique()}
+
+    async def ask():
+        async with desk.mcp("legacy", path="/both", session=False) as client:
+            return (await client.call_tool("both_hinted", arguments)).meta["stanchion/action"]
+
+    hold = (await ask())["hold"]
+    desk.decide(hold, "approve")
+    await desk.until(hold, "done")
+    assert await ask() == {"status": "ok", "hold": hold, "replayed": True}
+
+
 async def test_a_stdio_server_that_dies_is_restarted(desk):
     async with desk.mcp(path="/pipe") as client:
         before = data(await client.call_tool("pipe_whoami"))["pid"]
@@ -208,6 +222,7 @@ async def test_a_changed_definition_is_withheld_until_a_person_accepts_it(desk):
         await anext(changes)
         assert text(await client.call_tool("pipe_mutable")).startswith("denied")
         assert "pipe_mutable" not in await described(client)
+        assert (await desk.call("pipe_mutable", agent="trial"))["status"] == "ok"
         [hold] = desk.gateway.holds(tool="pipe_mutable")
         assert hold["arguments"]["before"]["description"] == original
         desk.decide(hold["id"], "approve")

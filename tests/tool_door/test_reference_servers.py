@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from collections import defaultdict
 
 import mcp_types as types
 import pytest
@@ -99,32 +100,29 @@ async def test_server_filesystem(desk, folder, era, tmp_path):
         assert (await client.call_tool("list_directory", {"path": str(tmp_path)})).is_error
 
 
-def passed_checks(url, revision, folder):
+def checks(url, revision, folder):
+    """The statuses of each check. Neither the gateway nor the server has the tasks extension."""
     command = node("conformance", "server", "--url", url, "--requirements", revision, "-o", folder)
     subprocess.run(command, capture_output=True, timeout=100, check=False)
-    checks = [
-        (path.parent.name.rsplit("-", 6)[0], check)
-        for path in folder.glob("*/checks.json")
-        for check in json.loads(path.read_text())
-    ]
-    # The gateway does not serve the tasks extension, and neither does the server.
-    failed = {
-        (scenario, check["id"]): check.get("errorMessage")
-        for scenario, check in checks
-        if check["status"] in ("FAILURE", "WARNING") and "tasks" not in scenario
-    }
-    passed = {(s, c["id"]) for s, c in checks if c["status"] == "SUCCESS" and "tasks" not in s}
-    return passed - failed.keys(), failed
+    statuses = defaultdict(set)
+    for path in folder.glob("*/checks.json"):
+        scenario = path.parent.name.rsplit("-", 6)[0]
+        for check in json.loads(path.read_text()) if "tasks" not in scenario else ():
+            statuses[scenario, check["id"]].add(check["status"])
+    return statuses
 
 
 @pytest.mark.parametrize("revision", ["2025-11-25", "2026-07-28"])
 def test_what_conforms_directly_conforms_through_the_gateway(
     gateway, fixtures_url, revision, tmp_path
 ):
-    direct, _ = passed_checks(fixtures_url, revision, tmp_path / "direct")
+    direct = checks(fixtures_url, revision, tmp_path / "direct")
     command = ["node", SERVERS / "add_key.mjs", gateway.url, key("shop")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as relay:
         url = f"http://127.0.0.1:{int(relay.stdout.readline())}/mcp/fixtures"
-        through, failed = passed_checks(url, revision, tmp_path / "through")
-    assert len(direct) > 60
-    assert {check: failed.get(check) for check in direct - through} == {}
+        through = checks(url, revision, tmp_path / "through")
+    passed = [check for check, statuses in direct.items() if statuses == {"SUCCESS"}]
+    assert len(passed) > 60
+    # One check is about streamed lists. The gateway sends them as plain JSON, which is allowed.
+    others = {check[1]: through[check] for check in passed if through[check] != {"SUCCESS"}}
+    assert others in ({}, {"server-sse-streams-functional": {"INFO"}})

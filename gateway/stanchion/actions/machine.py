@@ -157,7 +157,7 @@ class Machine:
             user=self._keys.digest(jsonio.utf8(action.user)).hex() if action.user else "",
             actor=actor,
             action=action.id,
-            tool=action.tool,
+            tool=action.tool.partition("://")[0],  # A resource's URI may hold a detected value.
             note=action.status if event == "resolved" else action.kind,
             reasons=action.redacted_reasons,
             revision=action.revision,

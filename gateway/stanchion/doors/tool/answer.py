@@ -17,6 +17,7 @@ class Answer(Struct, kw_only=True):
     message: str = ""
     value: Json = None  # from the upstream, screened
     protocol_error: bool = False  # `value` is a JSON-RPC error, not a result
+    from_mcp: bool = False  # `value` is an MCP result
     replayed: bool = False  # this request did not run the call
     action: str = ""
     reasons: tuple[str, ...] = ()
@@ -40,10 +41,11 @@ def pending(action: Action) -> Answer:
     return Answer(status="pending_action", message=message, action=action.id, reasons=reasons)
 
 
-async def screened(guard: ToolGuard, call: ToolCall, tool: Tool, reply: Reply) -> Answer:
+async def screened(guard: ToolGuard, call: ToolCall, tool: Tool | None, reply: Reply) -> Answer:
     value = None if reply.value is None else await guard.screen(call, reply.value)
     told = of_reply(call.name, reply, value)
-    if reply.status == "interrupted":
+    told.from_mcp = bool(tool and tool.server)
+    if tool and reply.status == "interrupted":
         told.value = tool.resumable(value, reply.value)
     return told
 

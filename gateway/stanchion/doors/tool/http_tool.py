@@ -16,6 +16,7 @@ class PlainTool:
     server = ""
     client = Client()
     read_only = False
+    withheld = ""
 
     def __init__(self, name: str, settings: HttpTool, limit: int) -> None:
         self.name = name

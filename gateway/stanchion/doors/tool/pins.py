@@ -29,7 +29,7 @@ class Pins:
         """The tools that differ from their pins, each with the hold on its change."""
         keys = [self._shelf.key("pin", name) for name in definitions]
         holds = {}
-        pins = await self._store.get(keys) if keys else []
+        pins = await self._store.get(keys)
         for (name, definition), key, sealed in zip(definitions.items(), keys, pins, strict=True):
             seen = {field: definition[field] for field in _PINNED if field in definition}
             pin = await self._pin(key, sealed, {"server": server, "definition": seen})

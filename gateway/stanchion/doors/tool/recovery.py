@@ -35,7 +35,7 @@ class Recovery:
 
     async def look_up(self, action: Action, run: Run, rule: ToolRule, lookup: Lookup) -> None:
         """Resolve an unknown outcome, if the lookup tool can tell."""
-        tool = await self._toolbox.find(lookup.tool, run.client)
+        tool = await self._toolbox.find_for_operator(lookup.tool, run.client)
         names = lookup.arguments or rule.idempotency_key
         arguments = {name: action.arguments.get(name) for name in names}
         timeout = rule_for(self._gateway.current.config, action, lookup.tool).timeout
@@ -72,7 +72,7 @@ class Recovery:
     async def undo(self, undo: Action) -> None:
         config, executor = self._gateway.current.config, self._runner.executor
         run, timeout = undo.run or Run(), rule_for(config, undo, undo.tool).timeout
-        tool = await self._toolbox.find(undo.tool, run.client)
+        tool = await self._toolbox.find_for_operator(undo.tool, run.client)
         async with self._runner.ledger.turn(undo.agent, undo.session):
             started = await executor.start(undo, run, timeout, {})
         if started:
@@ -91,7 +91,7 @@ class Recovery:
         if named is None:
             raise Conflict(f"{write.tool} names no tool under `compensate`.")
         compensation = Compensation(tool=named) if isinstance(named, str) else named
-        tool = await self._toolbox.find(compensation.tool, write.run.client)
+        tool = await self._toolbox.find_for_operator(compensation.tool, write.run.client)
         risk, now = rule_for(config, write, tool.name).risk, time.time()
         reasons = (f"undoes {write.tool} ({id})",)
         return Action(

@@ -55,7 +55,11 @@ class ToolRoute:
             raise Malformed("The arguments must be a JSON object.")
         guard = ToolGuard(exchange)
         name = tool_name(scope["path"].removeprefix(PREFIX))
-        tool = await self._toolbox.find_allowed(guard, name, sessionless_client(exchange, headers))
+        client = sessionless_client(exchange, headers)
+        try:
+            tool = await self._toolbox.find_allowed(guard, name, client)
+        except Refusal as refusal:
+            return await self._runner.recall(guard, name, arguments, key, refusal)
         return await while_wanted(self._runner.call(guard, tool, arguments, key), receive)
 
 

@@ -38,6 +38,7 @@ class Tool(Protocol):
     client: Client
     definition: JsonObject
     read_only: bool
+    withheld: str  # why it may not be called now, if its definition has changed
     breaker: CircuitBreaker
 
     async def connect(self) -> None:

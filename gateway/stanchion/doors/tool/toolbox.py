@@ -36,12 +36,18 @@ class Toolbox:
         return self._catalog
 
     async def find(self, name: str, client: Client, peer: "Peer | None" = None) -> Tool:
-        """Raises `NotFound`, `UpstreamFailed`, or `Refusal` for a tool that is withheld."""
+        """Raises `NotFound`, `UpstreamFailed`, or `Refusal` for a name that two servers have."""
         if name in self.plain and not (peer and peer.server):
             return self.plain[name]
         if not self._gateway.current.config.mcp_servers:
             raise NotFound(f"There is no tool {name}.")
         return await (await self.catalog()).find(name, client, peer)
+
+    async def find_for_operator(self, name: str, client: Client) -> Tool:
+        tool = await self.find(name, client)
+        if tool.withheld:
+            raise Refusal(tool.withheld, code="definition_changed")
+        return tool
 
     async def find_allowed(
         self, guard: ToolGuard, name: str, client: Client, peer: "Peer | None" = None
@@ -51,6 +57,8 @@ class Toolbox:
         if not matches(policy_name(name), exchange.agent.tools):
             await guard.prepare(name, {}, None)  # Refuses before anything is said of the tool.
         tool = await self.find(name, client, peer)
+        if tool.withheld:
+            exchange.enforce(Refusal(tool.withheld, code="definition_changed"))
         if not await guard.visible([tool.definition]):
             raise Refusal(f"{name} is withheld from this agent.")
         return tool

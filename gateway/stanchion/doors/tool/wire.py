@@ -8,7 +8,7 @@ from pyreqwest.response import Response
 
 from stanchion.config.servers import ToolServer
 from stanchion.doors.tool.tool import Reply, Unanswered, Undelivered
-from stanchion.upstream.http import new_client
+from stanchion.upstream.http import never_connected, new_client
 
 _DAY = 86400
 # A proxy in front of the tool gave up waiting, or (303) the tool acted and points elsewhere.
@@ -44,12 +44,6 @@ class Wire:
             if len(body) > self.limit:
                 raise Unanswered(f"the answer is larger than {self.limit} bytes (limits.body)")
         return bytes(body)
-
-
-def never_connected(error: PyreqwestError) -> bool:
-    """The class proves nothing: `ConnectError` also stands for a reset after the request left."""
-    details = getattr(error, "details", None) or {}
-    return {"message": "client error (Connect)"} in (details.get("causes") or ())
 
 
 def http_failure(status: int, value: object = None) -> Reply:

@@ -51,11 +51,18 @@ class Worker:
     async def run_lookups(self) -> None:
         while True:
             with suppress(Unavailable):
-                for action in await self._actions.listed("unknown", limit=_BATCH):
+                for action in await self._unknown_with_lookups():
                     if action.run and action.id not in self._busy:
                         work = _logged(action.id, self._look_up(action, action.run))
                         self._track(action.id, asyncio.create_task(work))
             await asyncio.sleep(_LOOKUP_PAUSE)
+
+    async def _unknown_with_lookups(self) -> list[Action]:
+        config = self._gateway.current.config
+        sections = (config.tools, *(agent.tool_rules for agent in config.agents.values()))
+        if not any(rule.lookup for section in sections for rule in section.values()):
+            return []
+        return await self._actions.listed("unknown", limit=_BATCH)
 
     def _track(self, id: str, task: asyncio.Task[None]) -> None:
         self._busy[id] = task

@@ -26,7 +26,6 @@ class Writing:
         ledger: Ledger,
         executor: Executor,
         guard: ToolGuard,
-        tool: Tool,
         call: ToolCall,
     ) -> None:
         self.abandoned = False  # the caller has left
@@ -36,37 +35,48 @@ class Writing:
         self._guard = guard
         self._exchange = guard.exchange
         self._holds = guard.exchange.revision.config.holds
-        self._tool = tool
         self._call = call
 
-    async def request(self, key: str, decision: Decision | None = None) -> Answer:
+    async def request(self, tool: Tool, key: str, decision: Decision | None = None) -> Answer:
         """Answer a caller. `decision` is given where policy has been asked already."""
-        call, exchange = self._call, self._exchange
-        run = Run(
-            server=self._tool.server,
-            client=self._tool.client,
-            scope=call.session if call.has_session else "",
-            idempotency_key=key,
-        )
-        user = exchange.user.id if exchange.user else None
-        write = Write(
-            exchange.agent_name, user, run.scope, call.name, call.arguments, key,
-            call.rule.idempotency_key,
-        )  # fmt: skip
+        write = self._write(key)
+        run = Run(server=tool.server, client=tool.client, scope=write.scope, idempotency_key=key)
         async with self._ledger.consult(write, self._holds.expire) as entry:
             repeated = entry.action if entry.action and entry.action.status != "released" else None
             admitted = repeated or await self._admit(entry, run, decision)
         if isinstance(admitted, Answer):
             return admitted
         if repeated is None and admitted.status == "running":
-            return await self._tell(*await self._run(admitted))
+            return await self._run_and_tell(tool, admitted)
         if repeated and decision is None:
             self._note_repeat(repeated)
-        return await self._follow(admitted)
+        return await self._follow(tool, admitted)
 
-    async def resume(self, action: Action) -> None:
+    async def recall(self, key: str) -> Answer | None:
+        """The ledger's answer alone."""
+        async with self._ledger.consult(self._write(key), self._holds.expire) as entry:
+            if entry.action is None or entry.action.status == "released":
+                return None
+        self._note_repeat(entry.action)
+        return await self._follow(None, entry.action)
+
+    async def resume(self, tool: Tool, action: Action) -> None:
         if started := await self._start_approved(action):
-            await self._run(started)
+            await self._run(tool, started)
+
+    def _write(self, key: str) -> Write:
+        call, exchange = self._call, self._exchange
+        # An MCP session is no scope: a client that reconnects must find its earlier calls.
+        in_session = call.proposed or exchange.stated_session()
+        return Write(
+            agent=exchange.agent_name,
+            user=exchange.user.id if exchange.user else None,
+            scope=call.session if in_session else "",
+            tool=call.name,
+            arguments=call.arguments,
+            caller_key=key,
+            key_arguments=call.rule.idempotency_key,
+        )
 
     async def _admit(self, entry: Entry, run: Run, decision: Decision | None) -> Action | Answer:
         """Judge a write that repeats nothing, and store it as pending or running."""
@@ -109,24 +119,24 @@ class Writing:
             return _CRITICAL_APPROVALS if self._call.rule.risk == "critical" else 0
         return {"allow": 0, "hold": decision.approvals, "deny": None}[decision.verdict]
 
-    async def _follow(self, action: Action) -> Answer:
+    async def _follow(self, tool: Tool | None, action: Action) -> Answer:
         """Wait a while for a person, run what is approved, and wait for what is running."""
         if action.status == "pending":
-            with self._exchange.phase("approval", action.tool):
+            with self._exchange.phase("approval", self._call.record.tool):
                 action = await self._actions.wait(action.id, self._holds.tool_wait)
-        if action.status == "approved" and not self.abandoned:
+        if action.status == "approved" and tool and not self.abandoned:
             await self._exchange.check()
             # After a reload it falls to the background worker, which asks the new policy.
             current = self._exchange.revision is self._exchange.gateway.current
             if current and (started := await self._start_approved(action)):
-                return await self._tell(*await self._run(started))
+                return await self._run_and_tell(tool, started)
             patience = 0 if current else self._holds.tool_wait
             action = await self._actions.wait(action.id, patience, "approved")
         if action.status == "running":
-            with self._exchange.phase("tool", action.tool):
+            with self._exchange.phase("tool", self._call.record.tool):
                 patience = self._call.rule.timeout + _ORPHAN_DELAY
                 action = await self._actions.wait(action.id, patience, "running")
-        return await self._tell(action, None)
+        return await self._tell(action)
 
     async def _start_approved(self, action: Action) -> Action | None:
         """Ask policy again, and start. None if the call may not start, or has been started."""
@@ -145,19 +155,24 @@ class Writing:
                 return await self._executor.start(action, action.run, self._call.rule.timeout, {})
             return None
 
-    async def _run(self, action: Action) -> tuple[Action, Reply]:
+    async def _run(self, tool: Tool, action: Action) -> tuple[Action, Reply]:
         call, exchange = self._call, self._exchange
-        with exchange.phase("tool", call.name) as phase:
+        with exchange.phase("tool", call.record.tool) as phase:
             action, reply = await self._executor.execute(
-                action, self._tool, call.rule.timeout, self._holds.expire,
+                action, tool, call.rule.timeout, self._holds.expire,
                 exchange.traceparent(phase),
             )  # fmt: skip
         self._note_status(action)
         if reply.status != "interrupted":
-            await self._guard.conclude(call, reply.status, self._tool.data(reply.value))
+            await self._guard.conclude(call, reply.status, tool.data(reply.value))
         return action, reply
 
-    async def _tell(self, action: Action, fresh: Reply | None) -> Answer:
+    async def _run_and_tell(self, tool: Tool, action: Action) -> Answer:
+        return await self._tell(*await self._run(tool, action), tool)
+
+    async def _tell(
+        self, action: Action, fresh: Reply | None = None, tool: Tool | None = None
+    ) -> Answer:
         self._note_status(action)
         if fresh is None and action.status in ("pending", "approved", "released"):
             return answer.pending(action)
@@ -165,15 +180,16 @@ class Writing:
             reasons = await self._guard.screen(None, [answer.why_not(action)])
             told = answer.denied(action.tool, tuple(reasons), action.id)
         else:
-            told = await self._outcome(action, fresh or answer.stored_reply(action))
+            told = await self._outcome(action, fresh or answer.stored_reply(action), tool)
             told.replayed, told.action = fresh is None, action.id
+            told.from_mcp = bool(action.run and action.run.server)
         if not self.abandoned:
             await self._ledger.note_told(action)
         return told
 
-    async def _outcome(self, action: Action, reply: Reply) -> Answer:
+    async def _outcome(self, action: Action, reply: Reply, tool: Tool | None) -> Answer:
         try:
-            told = await answer.screened(self._guard, self._call, self._tool, reply)
+            told = await answer.screened(self._guard, self._call, tool, reply)
         except Refusal as refusal:
             if refusal.retryable:
                 raise
@@ -189,11 +205,11 @@ class Writing:
         """Policy is not asked about a repeat, and the call has been counted."""
         self._exchange.record.calls.append(
             CallRecord(
-                action.tool,
+                self._call.record.tool,
                 "hold" if action.status == "pending" else "allow",
                 rules=("ledger",),
                 risk=action.risk,
-                known=self._exchange.profile.tool(action.tool).known,
+                known=self._call.record.known,
                 counted=True,
             )
         )

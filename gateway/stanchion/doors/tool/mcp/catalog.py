@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -11,7 +12,6 @@ from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
 
 from stanchion.actions.action import Client
 from stanchion.core.errors import NotFound, Refusal, UpstreamFailed
-from stanchion.core.jsonio import JsonObject
 from stanchion.doors.tool.mcp.connection import Connection
 from stanchion.doors.tool.mcp.link import Peer
 from stanchion.doors.tool.mcp.listing import (
@@ -24,7 +24,7 @@ from stanchion.doors.tool.mcp.listing import (
     Listing,
     listing,
 )
-from stanchion.doors.tool.mcp.pool import Pool
+from stanchion.doors.tool.mcp.pool import Crowded, Pool
 from stanchion.doors.tool.mcp.remote import RemoteCall
 from stanchion.doors.tool.pins import Pins
 from stanchion.doors.tool.tool import PROMPT, RESOURCE, Undelivered
@@ -37,7 +37,8 @@ _RELIST_AFTER = 0.5  # a name that is not known may be new
 
 class Offer(NamedTuple):
     items: dict[str, Listing]  # each name or URI, and the listing that has it
-    withheld: dict[str, str]  # and why
+    withheld: dict[str, str]  # those that two servers have, and what to do about it
+    changed: set[str]  # the tools among `items` that differ from their pins
     failures: list[str]  # of servers that could not be asked
     listings: list[Listing]
 
@@ -56,7 +57,7 @@ class Catalog:
         return [only] if only else list(self.pool.upstreams)
 
     async def offer(self, kind: Kind, client: Client, only: str, max_age: float) -> Offer:
-        offer = Offer({}, {}, [], [])
+        offer = Offer({}, {}, set(), [], [])
         asked = (self.listing(server, kind, client, max_age) for server in self.servers(only))
         for answer in await asyncio.gather(*asked):
             if isinstance(answer, str):
@@ -64,7 +65,7 @@ class Catalog:
             else:
                 self._merge(offer, answer, kind)
         if kind is TOOLS:
-            await self._withhold_changed(offer, only)
+            await self._check_tools(offer, only)
         return offer
 
     async def find(self, name: str, client: Client, peer: Peer | None) -> RemoteCall:
@@ -72,16 +73,21 @@ class Catalog:
         only = peer.server if peer else ""
         if name.startswith(RESOURCE):
             connection = await self.resource_server(name.removeprefix(RESOURCE), client, only)
-            return RemoteCall(connection, "resources/read", name, {"name": name}, client, peer)
-        if name.startswith(PROMPT):
-            bare = name.removeprefix(PROMPT)
-            found = await self._named(PROMPTS, bare, client, only)
-            definition = found.items[bare] | {"name": name}
-            return RemoteCall(found.connection, "prompts/get", name, definition, client, peer)
-        found = await self._known(name, client, only) or await self._named(
-            TOOLS, name, client, only
-        )
-        return RemoteCall(found.connection, "tools/call", name, found.items[name], client, peer)
+            method, definition = "resources/read", {"name": name}
+        elif name.startswith(PROMPT):
+            found = await self._named(PROMPTS, name.removeprefix(PROMPT), client, only)
+            connection, method = found.connection, "prompts/get"
+            definition = found.items[name.removeprefix(PROMPT)] | {"name": name}
+        else:
+            known = await self._known(name, client, only)
+            found = known or await self._named(TOOLS, name, client, only)
+            connection, method, definition = found.connection, "tools/call", found.items[name]
+        call = RemoteCall(self.pool, connection, method, name, definition, client, peer)
+        if method == "tools/call" and (hold := (await self._changed(found, [name])).get(name)):
+            call.withheld = (
+                f"{name} is withheld until a person accepts its new definition ({hold})."
+            )
+        return call
 
     async def resource_server(self, uri: str, client: Client, only: str) -> Connection:
         if ".." in unquote(uri).replace("\\", "/").split("/"):
@@ -110,12 +116,7 @@ class Catalog:
         found = await self.listing(server, TOOLS, client, MAX_AGE)
         if isinstance(found, str):
             raise UpstreamFailed(found)
-        if name not in found.items:
-            return None
-        if name not in found.pinned and await self.pins.changed(server, {name: found.items[name]}):
-            return None
-        found.pinned.add(name)
-        return found
+        return found if name in found.items else None
 
     async def _named(self, kind: Kind, name: str, client: Client, only: str) -> Listing:
         offer = await self.offer(kind, client, only, _RELIST_AFTER)
@@ -129,10 +130,20 @@ class Catalog:
         self, server: str, kind: Kind, client: Client, max_age: float
     ) -> Listing | str:
         """The listing, or why there is none."""
+        upstream = self.pool.upstreams.get(server)
+        if upstream is None:
+            return f"MCP server {server} is no longer configured."
+        breaker = upstream.listing_breaker
+        if not breaker.admits():
+            return f"{upstream.last_failure} Its circuit breaker is open."
         try:
-            return await listing(await self.pool.open(server, client), kind, max_age)
+            found = await listing(await self.pool.open(server, client), kind, max_age)
         except Undelivered as failure:
-            return self._log_once(f"MCP server {server} is unavailable: {failure}.")
+            breaker.note(served=isinstance(failure, Crowded))
+            upstream.last_failure = f"MCP server {server} is unavailable: {failure}."
+            return self._log_once(upstream.last_failure)
+        breaker.note(served=True)
+        return found
 
     def _merge(self, offer: Offer, found: Listing, kind: Kind) -> None:
         offer.listings.append(found)
@@ -149,20 +160,15 @@ class Catalog:
                 why = f"A resource is withheld: {owners} both offer it. Use /mcp/{found.server}."
             offer.withheld[name] = self._log_once(why)
 
-    async def _withhold_changed(self, offer: Offer, only: str) -> None:
+    async def _changed(self, found: Listing, names: Iterable[str]) -> dict[str, str]:
+        unchecked = {name: found.items[name] for name in names if name not in found.pinned}
+        holds = await self.pins.changed(found.server, unchecked) if unchecked else {}
+        found.pinned |= unchecked.keys() - holds.keys()
+        return holds
+
+    async def _check_tools(self, offer: Offer, only: str) -> None:
         for found in offer.listings:
-            unchecked: dict[str, JsonObject] = {
-                name: definition
-                for name, definition in found.items.items()
-                if name in offer.items and name not in found.pinned
-            }
-            holds = await self.pins.changed(found.server, unchecked)
-            found.pinned |= unchecked.keys() - holds.keys()
-            for name, hold in holds.items():
-                del offer.items[name]
-                offer.withheld[name] = (
-                    f"{name} is withheld until a person accepts its changed definition ({hold})."
-                )
+            offer.changed.update(await self._changed(found, found.items.keys() & offer.items))
         if not only:
             self._owners.update((name, found.server) for name, found in offer.items.items())
         for name in offer.withheld:

@@ -43,6 +43,7 @@ class Connection:
         self.users = 0
         self.last_used = time.monotonic()
         self._link: Link | None = None
+        self._closed = False
         self._opening = asyncio.Lock()
         self._listening: asyncio.Task[None] | None = None
         self._errands: set[asyncio.Task[None]] = set()
@@ -122,13 +123,17 @@ class Connection:
                 listening.cancel()
 
     async def close(self) -> None:
+        self._closed = True
         for task in (*self._errands, self._listening):
             if task:
                 task.cancel()
-        if self._link:
-            await self._link.close()
+        async with self._opening:
+            if self._link:
+                await self._link.close()
 
     async def _connect(self) -> Link:
+        if self._closed:
+            raise Undelivered("its connection has just been closed")
         self.listings.clear()
         link = self.upstream.link(lambda message: self._relay(link, None, message))
         try:

@@ -212,9 +212,7 @@ class _Visit:
             body = error(status, refusal.message, {"code": refusal.code})
         elif request.method == "tools/call":
             word: Word = "failed" if isinstance(refusal, UpstreamFailed) else "denied"
-            result = results.tool_result(
-                request, Answer(status=word, message=refusal.message), None
-            )
+            result = results.tool_result(request, Answer(status=word, message=refusal.message))
             status, body = 200, {"result": results.for_revision(request, result)}
         else:
             status, body = 200, error(status, refusal.message, {"code": refusal.code})

@@ -126,7 +126,8 @@ class Methods:
         if visitor.request.params.get("cursor"):
             raise RpcError(INVALID_PARAMS, "The gateway did not give out this cursor.")
         offer = await self._catalog.offer(kind, visitor.client, visitor.server, max_age=0)
-        items = {name: found.items[name] for name, found in offer.items.items()}
+        hidden = () if visitor.exchange.observing else offer.changed
+        items = {name: at.items[name] for name, at in offer.items.items() if name not in hidden}
         if kind is TOOLS:
             plain = {} if visitor.server else self._toolbox.plain
             shown = await visitor.guard.visible(
@@ -147,15 +148,20 @@ class Methods:
     async def _call_tool(self, visitor: Visitor) -> JsonObject:
         request = visitor.request
         name, arguments = tool_name(request.params["name"]), request.params.get("arguments") or {}
-        key = visitor.meta.get(IDEMPOTENCY_META_KEY, visitor.headers.get("idempotency-key"))
-        tool = await self._toolbox.find_allowed(visitor.guard, name, visitor.client, visitor)
+        header = visitor.headers.get("idempotency-key")
+        key = idempotency_key(visitor.meta.get(IDEMPOTENCY_META_KEY, header))
+        try:
+            tool = await self._toolbox.find_allowed(visitor.guard, name, visitor.client, visitor)
+        except Refusal as refusal:
+            told = await self._runner.recall(visitor.guard, name, arguments, key, refusal)
+            return results.tool_result(request, told)
         schema = tool.definition.get("inputSchema")
         if request.stateless and (
             mismatch := validate_mcp_param_headers(schema, arguments, visitor.headers)
         ):
             raise rejected(mismatch)
-        told = await self._runner.call(visitor.guard, tool, arguments, idempotency_key(key))
-        return results.tool_result(request, told, tool.definition if tool.server else None)
+        told = await self._runner.call(visitor.guard, tool, arguments, key)
+        return results.tool_result(request, told, has_schema="outputSchema" in tool.definition)
 
     async def _get_prompt(self, visitor: Visitor) -> JsonObject:
         params = visitor.request.params

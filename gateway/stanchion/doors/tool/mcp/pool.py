@@ -19,6 +19,10 @@ _RECENT = 2.0  # a connection that was just handed out may be about to be used
 _EVERYONE = Client()
 
 
+class Crowded(Undelivered):
+    """The server is well, but has as many processes as it may."""
+
+
 class Pool:
     def __init__(self, gateway: Gateway) -> None:
         self.upstreams: dict[str, Upstream] = {}
@@ -98,7 +102,7 @@ class Pool:
         if not settings.command and oldest.users:
             return  # They are as many as the requests in progress, which have their own limit.
         if settings.command and not _unused_for(oldest, _RECENT):
-            raise Undelivered(f"all {len(connections)} of its processes are in use (max_processes)")
+            raise Crowded(f"all {len(connections)} of its processes are in use (max_processes)")
         self._in_background(connections.pop(oldest.client.key).close())
 
     def _follow(self, config: Config) -> None:

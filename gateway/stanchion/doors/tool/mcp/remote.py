@@ -17,6 +17,7 @@ from stanchion.doors.tool.http_tool import json_or_text
 from stanchion.doors.tool.mcp.connection import Connection, ask, may_ask
 from stanchion.doors.tool.mcp.link import HttpFailure, Peer, object_at, with_form
 from stanchion.doors.tool.mcp.listing import MAX_AGE, TOOLS, listing
+from stanchion.doors.tool.mcp.pool import Pool
 from stanchion.doors.tool.tool import PROMPT, Reply, Unanswered, Undelivered
 from stanchion.doors.tool.wire import http_failure
 
@@ -27,6 +28,7 @@ _MAX_ROUNDS = 10
 class RemoteCall:
     def __init__(
         self,
+        pool: Pool,
         connection: Connection,
         method: str,
         name: str,
@@ -44,11 +46,13 @@ class RemoteCall:
         self.breaker = upstream.breaker
         self.connection = connection
         self.upstream_name = name.removeprefix(PROMPT).removeprefix(upstream.settings.prefix)
+        self.withheld = ""
+        self._pool = pool
         self._method = method
         self._peer = peer
 
     async def connect(self) -> None:
-        await self.connection.open()
+        self.connection = await self._pool.open(self.server, self.client)
         if self._method == "tools/call":  # A server that has restarted may be another server.
             current = await listing(self.connection, TOOLS, MAX_AGE)
             if current.items.get(self.name) != self.definition:
@@ -86,7 +90,8 @@ class RemoteCall:
         if "structuredContent" in value:
             return value["structuredContent"]
         texts = [block.get("text") for block in value["content"] if isinstance(block, dict)]
-        return json_or_text("\n".join(text for text in texts if isinstance(text, str))) or value
+        text = "\n".join(text for text in texts if isinstance(text, str))
+        return json_or_text(text) if text else value
 
     def resumable(self, screened: Json, original: Json) -> Json:
         shown, asked = object_at(screened, "inputRequests"), object_at(original, "inputRequests")

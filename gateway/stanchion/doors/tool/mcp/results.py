@@ -36,8 +36,7 @@ def for_revision(request: Request, result: JsonObject) -> JsonObject:
     return result
 
 
-def tool_result(request: Request, answer: Answer, definition: JsonObject | None) -> JsonObject:
-    """`definition` is an MCP server's, whose values are MCP results already."""
+def tool_result(request: Request, answer: Answer, *, has_schema: bool = False) -> JsonObject:
     continued = any(key in request.params for key in CONTINUATION)
     if answer.status == "interrupted" or (
         answer.protocol_error and answer.status == "failed" and continued
@@ -46,14 +45,14 @@ def tool_result(request: Request, answer: Answer, definition: JsonObject | None)
     value = answer.value
     if answer.protocol_error:
         result = _as_content(value.get("message"))
-    elif definition is None or not isinstance(value, dict):
+    elif not answer.from_mcp or not isinstance(value, dict):
         result = _as_content(value)
     else:
         result = dict(value)
     if answer.status != "ok" or answer.message:
         _announce(result, f"{answer.status}: {answer.message}")
         # A client refuses a success without the structured content that the schema promised.
-        result["isError"] = answer.status != "ok" or "outputSchema" in (definition or {})
+        result["isError"] = answer.status != "ok" or has_schema
     if answer.action:
         about = {"status": answer.status, "hold": answer.action, "replayed": answer.replayed}
         result["_meta"] = object_at(result, "_meta") | {"stanchion/action": about}

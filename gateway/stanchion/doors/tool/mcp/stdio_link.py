@@ -91,11 +91,10 @@ class StdioLink:
             with ours, theirs, theirs.makefile("w") as stderr, self._stop:
                 await self._serve(stderr, ours)
         except* (OSError, ValueError, anyio.BrokenResourceError) as errors:
-            self._last_words += type(errors.exceptions[0]).__name__.encode()
+            cause = type(errors.exceptions[0]).__name__
+            log.warning("MCP server %s could not be run: %s.", self._name, cause)
         finally:
             self._end()
-            if not self._stop.cancel_called:
-                log.warning("MCP server %s has ended. %s", self._name, self._printable_last_words())
 
     async def _serve(self, their_stderr: TextIO, stderr: socket.socket) -> None:
         transport = stdio_client(self._parameters(), errlog=their_stderr)
@@ -110,6 +109,9 @@ class StdioLink:
             async for item in incoming:
                 if isinstance(item, SessionMessage):
                     await self._route(item.message.model_dump(by_alias=True, exclude_unset=True))
+            with suppress(OSError):
+                self._hear(stderr.recv(_LAST_WORDS))
+            log.warning("MCP server %s has ended. %s", self._name, self._printable_last_words())
             self._end()
             tasks.cancel_scope.cancel()
 
@@ -138,11 +140,14 @@ class StdioLink:
         return None
 
     async def _drain(self, stderr: socket.socket) -> None:
-        """Keep only what the server says while it starts: later it may print users' data."""
         with suppress(OSError):
             while words := await asyncio.get_running_loop().sock_recv(stderr, 65536):
-                kept = b"" if self._agreed else self._last_words + words
-                self._last_words = kept[-_LAST_WORDS:]
+                self._hear(words)
+
+    def _hear(self, words: bytes) -> None:
+        """Keep only what the server says while it starts: later it may print users' data."""
+        if not self._agreed:
+            self._last_words = (self._last_words + words)[-_LAST_WORDS:]
 
     def _printable_last_words(self) -> str:
         words = "" if self._agreed else self._last_words.decode(errors="replace")

@@ -26,6 +26,8 @@ class Upstream:
         self.name = name
         self.settings = settings
         self.breaker = CircuitBreaker(settings.breaker)
+        self.listing_breaker = CircuitBreaker(settings.breaker)  # for starting and listing
+        self.last_failure = ""
         self._actions = actions
         self._wire = Wire(settings.url, settings, limit) if settings.url else None
 

@@ -1,6 +1,7 @@
 """A client's open stream of changes: `subscriptions/listen`, or the handshake era's GET."""
 
 import asyncio
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
@@ -180,17 +181,19 @@ class Watch:
 
     async def _keep_up(self, server: str, uris: list[str]) -> None:
         """Listen to one server for good. One that comes back may have other lists."""
-        known, backoff = None, _POLL
+        known, backoff, first = None, _POLL, True
         while True:
+            began = time.monotonic()
             with suppress(Undelivered, Unanswered):
                 connection = await self._catalog.pool.open(server, self._client)
-                if backoff > _POLL and connection.terms is not known:
+                if not first and connection.terms is not known:
                     await self._announce(_LISTS)
                 known = connection.terms
                 await self._listen(connection, uris)
             self._ready.release()
+            lasted, first = time.monotonic() - began > backoff, False
+            backoff = _POLL if lasted else min(_MAX_BACKOFF, backoff * 2)
             await asyncio.sleep(backoff)
-            backoff = min(_MAX_BACKOFF, backoff * 2)
 
     async def _listen(self, connection: Connection, uris: list[str]) -> None:
         if connection.terms.stateless:
