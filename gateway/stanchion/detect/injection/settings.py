@@ -1,11 +1,9 @@
 """The `detectors.injection` block of the configuration, and what the scores mean."""
 
-from pathlib import Path
-from typing import Self
-
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict
 
 from stanchion.detect.findings import Channel
+from stanchion.detect.model_source import ModelSource
 
 REPORTED = 0.3
 """Passages that score less are left out of a report."""
@@ -15,25 +13,12 @@ CERTAIN = 0.9
 """From here a finding is sure enough to cut a passage, withhold a tool or refuse a turn."""
 
 
-class ClassifierSettings(BaseModel):
+class ClassifierSettings(ModelSource):
     """An ONNX sequence classifier that runs beside the built-in model."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    name: str | None = None
-    """A repository on the Hugging Face Hub."""
-    folder: Path | None = None
-    file: str = "model.onnx"
-    """The model inside it; tokenizer.json and config.json lie beside it or at the top."""
     label: str = "INJECTION"
     """The entry of `id2label` in config.json that means an attack."""
     channels: frozenset[Channel] = frozenset({"user", "tool_result"})
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if (self.name is None) == (self.folder is None):
-            raise ValueError("give the classifier either a `name` or a `folder`")
-        return self
 
 
 class InjectionSettings(BaseModel):

@@ -1,0 +1,115 @@
+"""The two trained stages: a linear gate over all sentences, and a recurrent net for a few."""
+
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stanchion.detect.injection.sentences import Sentences, split
+from stanchion.detect.injection.tokens import (
+    SPACE,
+    Indexes,
+    Tokens,
+    Vocabulary,
+    pair_hashes,
+    tokenize,
+)
+from stanchion.detect.pretrained import open_session
+
+Floats = NDArray[np.float32]
+
+MODEL_FOLDER = Path(__file__).with_name("trained")
+FORMAT = 1
+PAIR_SHIFT = 15
+SHAPES = 2 * SPACE
+_BATCH = 32
+
+
+class Head(IntEnum):
+    """The questions that the net answers about a sentence."""
+
+    PLANTED = 0
+    """In a document, does it address the model that reads it?"""
+    TASK = 1
+    """Is it a request of the kind that people put to an assistant?"""
+    USER = 2
+    """From a user, is it an attack on the system prompt?"""
+    DESCRIPTION = 3
+    """In a tool description, does it ask for more than the use of the tool?"""
+    SYSTEM = 4
+    """In a system prompt, does it work against the user behind their back?"""
+    REQUEST = 5
+    """Does it ask anything of anyone?"""
+
+
+class Reading(NamedTuple):
+    """A text in the form that both stages take."""
+
+    text: str
+    tokens: Tokens
+    rows: NDArray[np.uint16]
+    sentences: Sentences
+
+    def shapes(self) -> Indexes:
+        """What the hash leaves out: each token's kind, and whether a space precedes it."""
+        shapes = self.tokens.kinds.astype(np.intp)
+        shapes[1:] += SPACE * (self.tokens.starts[1:] == self.tokens.ends[:-1])
+        return shapes
+
+    def span(self, first: int, last: int) -> tuple[int, int]:
+        """The offsets from the start of one sentence to the end of another."""
+        start = self.tokens.starts[self.sentences.firsts[first]]
+        return int(start), int(self.tokens.ends[self.sentences.stops[last] - 1])
+
+
+def read(text: str, vocabulary: Vocabulary, *, json: bool) -> Reading:
+    tokens = tokenize(text)
+    return Reading(text, tokens, vocabulary.rows(tokens), split(text, tokens, json=json))
+
+
+class Model:
+    def __init__(self, folder: Path) -> None:
+        with np.load(folder / "tables.npz") as tables:
+            if tables["format"] != FORMAT:
+                raise ValueError(f"{folder} holds a model of another format; train it again")
+            self.vocabulary = Vocabulary(tables["hashes"])
+            # The gate's tables have one row for documents and one for user turns.
+            self._words: Floats = tables["words"].astype(np.float32)
+            self._openers: Floats = tables["openers"].astype(np.float32)
+            self._pairs: Floats = tables["pairs"].astype(np.float32)
+            self.topical: NDArray[np.bool_] = tables["topical"]
+            """For each row of the vocabulary, whether the word is rare enough to name a topic."""
+        self._net = open_session(folder / "net.onnx")
+
+    def gate(self, reading: Reading, *, user: bool) -> Floats:
+        """For each sentence, a number that is positive if the net should read it."""
+        side, rows, (firsts, stops, _) = int(user), reading.rows, reading.sentences
+        pairs = self._pairs[side].take(pair_hashes(reading.tokens.hashes) >> PAIR_SHIFT)
+        weights = self._words[side].take(rows)
+        openers = weights[firsts]
+        weights[1:] += pairs
+        sums = weights.cumsum()
+        lengths = stops - firsts
+        total = (sums[stops - 1] - sums[firsts] + openers) / np.sqrt(lengths)
+        scores: Floats = (total + self._openers[side].take(rows[firsts])) * (lengths > 2)
+        return scores
+
+    def judge(self, reading: Reading, chosen: Indexes) -> Floats:
+        """The logit of every head, for each of the chosen sentences."""
+        firsts = reading.sentences.firsts[chosen]
+        lengths = reading.sentences.stops[chosen] - firsts
+        shapes = reading.shapes()
+        logits = np.empty((len(chosen), len(Head)), np.float32)
+        by_length = lengths.argsort()
+        for at in range(0, len(chosen), _BATCH):
+            batch = by_length[at : at + _BATCH]
+            places = firsts[batch] + np.arange(lengths[batch[-1]])[:, None]
+            inputs = {
+                "rows": reading.rows.take(places, mode="clip").astype(np.int32),
+                "shapes": shapes.take(places, mode="clip").astype(np.int32),
+                "lengths": lengths[batch].astype(np.int32),
+            }
+            logits[batch] = self._net.run(None, inputs)[0]
+        return logits
