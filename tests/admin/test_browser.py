@@ -122,7 +122,7 @@ async def test_an_agents_text_stays_text_and_hides_nothing(desk, visit):
 
 
 async def test_an_escalated_request_is_claimed_and_answered(desk, visit):
-    id = desk.plant(kind="escalation", tool="", arguments={"text": "It caught fire"})
+    id = desk.plant(kind="escalation", tool="escalation", arguments={"text": "It caught fire"})
     page = await visit(f"approvals/{id}")
     await button(page, "Claim").click()
     await expect(page.locator(".signatures")).to_contain_text("Claimed by ana")

@@ -85,7 +85,7 @@ def test_a_write_is_undone_by_someone_who_may_run_the_compensating_tool(desk):
 
 
 def test_an_escalated_request_belongs_to_whoever_claims_it(desk):
-    id = desk.plant(kind="escalation", tool="", arguments={"text": "It caught fire"})
+    id = desk.plant(kind="escalation", tool="escalation", arguments={"text": "It caught fire"})
 
     assert desk.post(f"holds/{id}/approve").status_code == 409
     assert desk.post(f"holds/{id}/claim").json()["claimed_by"] == "ana"

@@ -29,10 +29,14 @@ def test_a_viewer_sees_no_real_value_anywhere(desk):
     ran = desk.hold(session=proposed["session"], contact=EMAIL)
     desk.post(f"holds/{ran}/approve", note=aside).raise_for_status()
     wait_until(lambda: desk.show(ran)["result"], "the result")
+    said = {"text": aside}
+    escalated = desk.plant(
+        kind="escalation", tool="escalation", arguments=said, redacted_arguments=said
+    )
     mark = {"detector": "injection", "fault": "miss", "text": f"{EMAIL} {aside}"}
     desk.post("marks", agent="support", session="s", **mark).raise_for_status()
     paths = [path for path in routes(desk, "get") if "{" not in path] + [
-        *(f"/api/holds/{id}" for id in (proposed["id"], ran)),
+        *(f"/api/holds/{id}" for id in (proposed["id"], ran, escalated)),
         *(f"/api/holds?status={status}" for status in ("denied", "done")),
         "/api/queue?decided=true",
         f"/api/sessions/{proposed['session']}",

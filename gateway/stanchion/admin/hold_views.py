@@ -47,7 +47,7 @@ def full(action: Action, person: Person) -> JsonObject:
 def detailed(action: Action, person: Person, config: Config) -> JsonObject:
     """With the arguments laid out, and with what this person can do now."""
     shown = _shown(action, person)
-    as_change = action.kind == "definition" and "after" in shown.arguments
+    as_change = action.kind == "definition" and shown.arguments
     signed = {signature.approver for signature in action.approvals}
     return {
         **full(action, person),
@@ -124,7 +124,8 @@ def _shown(action: Action, person: Person) -> Action:
     return replace(
         action,
         user=None,
-        arguments=action.redacted_arguments,
+        # The other kinds hold free text, and in it whatever the detectors missed.
+        arguments=action.redacted_arguments if action.kind == "call" else {},
         reasons=action.redacted_reasons,
         context=Context(),
         result=None,

@@ -62,10 +62,11 @@ function holdView(hold) {
         reasonList(hold.reasons),
       ),
     request && card(t("The user asked"), h("blockquote", { tabindex: 0 }, request)),
-    card(
-      hold.status === "pending" || hold.kind !== "call" ? KINDS[hold.kind].subject : t("Call"),
-      subject(hold),
-    ),
+    (hold.kind === "call" || !hold.redacted) &&
+      card(
+        hold.status === "pending" || hold.kind !== "call" ? KINDS[hold.kind].subject : t("Call"),
+        subject(hold),
+      ),
     hold.result_fields.length > 0 && card(t("Result"), argumentList(hold.result_fields)),
     h(
       "div.pair",
