@@ -35,8 +35,9 @@ class Document:
         await exchange.revision.scanner.scan(pieces, exchange.profile.left_types)
         # No anchor is present, so that whatever the session knows is masked everywhere.
         self.screening = screening = Screening(exchange, session, ())
-        own = {raw: screening.learn(piece, newest=True) for raw, piece in self._strings.items()}
-        screening.learn(whole, newest=True, in_json=True)
+        for piece in pieces:
+            if piece.scan.findings or piece.scan.passages:
+                screening.learn(piece, newest=True, in_json=piece is whole)
         self.flagged = any(piece.flagged for piece in pieces)
         redactor, known = screening.redactor, screening.redactor.known
         if not known[0]:
@@ -45,7 +46,7 @@ class Document:
         def mask(_: Path, leaf: Json) -> Json:
             if piece := self._strings.get(leaf):
                 piece.known = known
-                return redactor.mask(piece, own[leaf])
+                return redactor.mask(piece)
             return leaf if leaf in self._binary else redactor.mask_json(leaf, known[0])
 
         return jsonio.map_leaves(self._value, mask, keys=True)

@@ -265,14 +265,9 @@ class Exchange:
         reasons = refusal.reasons
         if refusal.status in (400, 404):
             # These quote the request.
-            reasons = tuple(self._blanked(reason) for reason in reasons)
+            reasons = tuple(self.revision.scanner.blanked(reason) for reason in reasons)
         record.reasons += reasons
         record.rules = record.rules or (refusal.code,)
-
-    def _blanked(self, text: str) -> str:
-        for start, end, kind in reversed(self.revision.pii.find(text := text[:500])):
-            text = f"{text[:start]}[{kind}]{text[end:]}"
-        return jsonio.utf8(text).decode(errors="replace")
 
     def become(self, profile: Profile) -> None:
         self.profile, self.agent, self.agent_name = profile, profile.agent, profile.name

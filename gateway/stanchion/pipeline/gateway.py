@@ -29,7 +29,7 @@ class Revision:
         self.pii: PiiDetector = scanner.pii
         self.injection: InjectionDetector = scanner.injection
         self.identities = Identities(config, scanner.pii.types)
-        self.routes = Routes(config)
+        self.routes = Routes(config, scanner.blanked)
         self.loaded = time.time()
         self.requests = 0
 
@@ -53,6 +53,7 @@ class Gateway:
         self.actions = actions
         self.sessions = Sessions(store, keys)
         self.requests = 0
+        self.exports_content = False  # excerpts leave in traces
         self._listeners: list[Callable[[Revision], None]] = []
 
     def on_reload(self, listener: Callable[[Revision], None]) -> None:

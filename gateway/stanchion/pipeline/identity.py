@@ -49,6 +49,7 @@ class Profile:
         self.name = name
         self.agent = agent = config.agents[name]
         self.failures = Failures(agent.tool_errors)
+        self.identity = object()  # for caches, which must not keep a whole revision alive
         self.caps = caps_of(agent.budget)
         self.capped = any(caps != NO_CAPS for caps in self.caps.values())
         self.left_types = _left_types(agent, pii_types)

@@ -5,7 +5,6 @@ from stanchion.dialects.view import Text, Tool
 from stanchion.pipeline.exchange import Exchange
 from stanchion.pipeline.history import History
 from stanchion.pipeline.pieces import Piece
-from stanchion.pipeline.redactor import Span
 from stanchion.pipeline.screening import Screening
 from stanchion.pipeline.sessions import Session
 from stanchion.policy.facts import Decision, ToolFacts
@@ -41,7 +40,8 @@ class Intake:
                 [screening.learn_tool(piece, hosted=tool.hosted) for tool, piece in self._declared]
             )
             self._mask_descriptions()
-        self._mask(pieces, self._learn(pieces))
+        self._learn(pieces)
+        self._mask(pieces)
         if self._untrusted():
             screening.taint()
         exchange.record.uninspected = tuple(self._request.uninspected)
@@ -95,39 +95,36 @@ class Intake:
                 piece.place.set_text(original)
         return others
 
-    def _learn(self, pieces: list[Piece]) -> dict[int, list[Span]]:
+    def _learn(self, pieces: list[Piece]) -> None:
         screening, history = self.screening, self._history
         newest_user = history.user_turns[-1] if history.user_turns else -1
-        own, known = {}, screening.redactor.known
-        for index, piece in enumerate(pieces):
+        known = screening.redactor.known
+        for piece in pieces:
             if piece.scan.findings or piece.scan.passages:
                 # A refused turn stays in some clients' history, with no reply after it.
                 newest = piece.turn > history.last_reply and not (
                     piece.channel == "user" and piece.turn < newest_user
                 )
                 in_json = not isinstance(piece.place, Text) and piece.raw.startswith("{")
-                own[index] = screening.learn(
-                    piece, newest=newest or piece.turn < 0, in_json=in_json
-                )
+                screening.learn(piece, newest=newest or piece.turn < 0, in_json=in_json)
                 known = piece.known
             else:
                 piece.known = known
-        return own
 
-    def _mask(self, pieces: list[Piece], own: dict[int, list[Span]]) -> None:
+    def _mask(self, pieces: list[Piece]) -> None:
         redactor, history = self.screening.redactor, self._history
-        excerpts = self._exchange.detail.excerpts
-        for index, piece in enumerate(pieces):
-            masked, place = piece.raw, piece.place
-            if piece.known[0] and (redactor.echoes(piece) or index in own):
-                if isinstance(place, Text):
-                    masked = redactor.mask(piece, own.get(index, ()))
-                    history.edit(piece, place, masked)
-                elif place and place.arguments is not None:
-                    place.set_arguments(redactor.mask_json(place.arguments, piece.known[0]))
-                elif place:
-                    place.set_text(redactor.mask(piece, own.get(index, ())))
-            if piece.turn > history.last_reply and piece.channel and len(excerpts) < _MOST_EXCERPTS:
+        excerpts, last_reply = self._exchange.detail.excerpts, history.last_reply
+        for piece in pieces:
+            masked, place = redactor.mask(piece) if piece.known[0] else piece.raw, piece.place
+            if masked is piece.raw or place is None:
+                pass
+            elif isinstance(place, Text):
+                history.edit(piece, place, masked)
+            elif place.arguments is None:
+                place.set_text(masked)
+            else:
+                place.set_arguments(redactor.mask_json(place.arguments, piece.known[0]))
+            if piece.turn > last_reply and piece.channel and len(excerpts) < _MOST_EXCERPTS:
                 excerpts.append(self._excerpt(piece, masked))
 
     def _excerpt(self, piece: Piece, masked: str) -> Excerpt:

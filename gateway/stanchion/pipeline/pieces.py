@@ -1,29 +1,23 @@
 """A text on its way through the input guards."""
 
+from collections.abc import Sequence
+
+from msgspec import Struct
+
 from stanchion.detect.findings import Channel
 from stanchion.dialects.view import Call, Text
 from stanchion.pipeline.identity import ToolProfile
-from stanchion.pipeline.scanner import CLEAN, Scan
+from stanchion.pipeline.scanner import CLEAN, Scan, Span
 
 
-class Piece:
-    __slots__ = ("channel", "digest", "flagged", "known", "place", "raw", "scan", "tool", "turn")
-
-    def __init__(
-        self,
-        raw: str,
-        digest: str,
-        channel: Channel | None,
-        place: Text | Call | None = None,
-        turn: int = -1,
-        tool: ToolProfile | None = None,
-    ) -> None:
-        self.raw = raw
-        self.digest = digest
-        self.channel = channel
-        self.place = place
-        self.turn = turn
-        self.tool = tool  # whose result or description it is
-        self.scan: Scan = CLEAN
-        self.flagged = False  # it holds a suspected injection
-        self.known = (0, 0)  # how many values had been found up to here, and their fingerprint
+class Piece(Struct, eq=False, gc=False):
+    raw: str
+    digest: str
+    channel: Channel | None
+    place: Text | Call | None = None
+    turn: int = -1
+    tool: ToolProfile | None = None  # whose result or description it is
+    scan: Scan = CLEAN
+    flagged: bool = False  # it holds a suspected injection
+    known: tuple[int, int] = (0, 0)  # how many values were found up to here, and their fingerprint
+    spans: Sequence[Span] = ()

@@ -4,64 +4,64 @@ An earlier text is never changed by a later finding, so what the provider has se
 """
 
 import json
+import re
 from collections.abc import Collection, Sequence
 
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from stanchion.core import jsonio
 from stanchion.core.jsonio import Json
 from stanchion.detect.findings import Finding
+from stanchion.pipeline.memory import Value
 from stanchion.pipeline.pieces import Piece
+from stanchion.pipeline.scanner import Found, Scanner, Span
 from stanchion.pipeline.vault import CUT, PLACEHOLDER, Vault, value_found
 
-Span = tuple[int, int, str]  # start, end and the value that stands there
+_NEEDS_ESCAPES = re.compile(r'[^ -~]|["\\]')
 
 
 class Redactor:
-    def __init__(self, vault: Vault, present: Collection[str]) -> None:
+    def __init__(self, vault: Vault, scanner: Scanner, present: Collection[str]) -> None:
         """`present` are the digests of the texts at hand. Values from others count as earlier."""
         self._vault = vault
-        self._values: list[str] = []  # in the order in which they were found
-        self._seen: set[str] = set()
-        self._fingerprint = 0
+        self._masked = scanner.masked
         self._matcher: _Matcher | None = None
-        for value, entry in vault.values.items():
-            if entry.anchor not in present:
-                self._know(value)
+        # In the order in which they were found.
+        self._known = {v: entry for v, entry in vault.values.items() if entry.anchor not in present}
+        earlier = [(value, entry.token) for value, entry in self._known.items()]
+        self.known = (len(earlier), hash(tuple(earlier)))
 
     def learn(
         self, piece: Piece, cuts: Sequence[tuple[int, int]] = (), *, in_json: bool = False
-    ) -> tuple[list[Span], list[str]]:
-        """Note a text's values, in order. Returns their spans, and the types of the new ones."""
-        spans, new_types = [], []
-        findings = _with_cuts(piece.scan.findings, cuts) if cuts else piece.scan.findings
-        for start, end, kind in findings:
-            value = value_found(piece.raw[start:end], kind, in_json=in_json)
-            if value not in self._vault.values:
-                self._vault.add(value, kind, piece.digest)
-                new_types.append(kind)
-            if value not in self._seen:
-                self._know(value)
-            spans.append((start, end, value))
-        piece.known = self.known
-        return spans, new_types
+    ) -> Collection[Value]:
+        """Note a text's values. Returns those that are new to the conversation."""
+        vault, found = self._vault, piece.scan.found
+        terms = (vault.owner, cuts, in_json)
+        if found is None or found.terms != terms:
+            found = piece.scan.found = self._read(piece, cuts, in_json, terms)
+        new = vault.add(found.values)
+        self._known.update(found.values)
+        self._matcher = None
+        values = vault.values
+        tokens = [values[value].token for value in found.values]
+        self.known = (len(self._known), hash((self.known[1], piece.digest, *tokens, *cuts)))
+        piece.known, piece.spans = self.known, found.spans
+        return new
 
-    @property
-    def known(self) -> tuple[int, int]:
-        return len(self._seen), self._fingerprint
-
-    def echoes(self, piece: Piece) -> Sequence[tuple[int, int, int]]:
-        """Where the values known at a text's place occur in it, with their numbers."""
-        (count, fingerprint), scan = piece.known, piece.scan
-        if scan.echoes_of != fingerprint:
-            scan.echoes, scan.echoes_of = self._find(piece.raw, count), fingerprint
-        return scan.echoes
-
-    def mask(self, piece: Piece, own: Sequence[Span]) -> str:
-        return self._replace(piece.raw, own, self.echoes(piece))
+    def mask(self, piece: Piece) -> str:
+        """A text is masked once for each history that it follows."""
+        count, fingerprint = piece.known
+        key = (piece.digest, fingerprint, bool(piece.spans))
+        masked = self._masked.get(key)
+        if masked is None:
+            masked, reusable = self._replace(piece.raw, piece.spans, count)
+            if reusable:
+                changed = "" if masked is piece.raw else masked
+                self._masked.put(key, changed, 250 + len(changed))
+        return masked or piece.raw
 
     def mask_text(self, text: str, count: int) -> str:
-        return self._replace(text, (), self._find(text, count))
+        return self._replace(text, (), count)[0]
 
     def mask_json(self, value: Json, count: int) -> Json:
         def mask(_: jsonio.Path, leaf: Json) -> Json:
@@ -73,58 +73,61 @@ class Redactor:
 
         return jsonio.map_leaves(value, mask, keys=True)
 
-    def _know(self, value: str) -> None:
-        self._seen.add(value)
-        self._values.append(value)
-        self._fingerprint = hash((self._fingerprint, value))
-        self._matcher = None
+    def _read(
+        self, piece: Piece, cuts: Sequence[tuple[int, int]], in_json: bool, terms: object
+    ) -> Found:
+        spans: list[Span] = []
+        values: dict[str, Value] = {}
+        findings = _with_cuts(piece.scan.findings, cuts) if cuts else piece.scan.findings
+        for start, end, kind in findings:
+            value = value_found(piece.raw[start:end], kind, in_json=in_json)
+            if value not in values:
+                values[value] = self._vault.entry(value, kind, piece.digest)
+            spans.append((start, end, value))
+        return Found(terms, spans, values)
 
-    def _find(self, text: str, count: int) -> list[tuple[int, int, int]]:
+    def _replace(self, text: str, own: Sequence[Span], count: int) -> tuple[str, bool]:
+        """The masked text, and whether it needed no more than the values already known."""
         if not count:
-            return []
-        self._matcher = self._matcher or _Matcher(self._values)
-        return self._matcher.find(text, count)
-
-    def _replace(
-        self, text: str, own: Sequence[Span], echoes: Sequence[tuple[int, int, int]]
-    ) -> str:
-        if not (own or echoes):
-            return text
-        values, tokens = self._values, list[str]()
-        spans = [*own, *[(start, end, values[number]) for start, end, number in echoes]]
-        spans.sort(key=lambda span: (span[0], -span[1]))
-        at = 0
+            return text, True
+        self._matcher = self._matcher or _Matcher(list(self._known))
+        spans = sorted([*own, *self._matcher.find(text, count)], key=lambda s: (s[0], -s[1]))
+        vault, tokens, at, reusable = self._vault, list[str](), 0, True
         for start, end, value in spans:
-            entry = self._vault.values[value]
+            entry = vault.values[value]
             if end <= at or not entry.token:
                 continue
             if start < at:
                 # What sticks out of an overlap is a value of its own, so that nothing shows.
-                start, value = at, text[at:end]
-                if value not in self._vault.values:
-                    self._vault.add(value, entry.type, entry.anchor)
-                entry = self._vault.values[value]
+                start, value, reusable = at, text[at:end], False
+                vault.add({value: vault.entry(value, entry.type, entry.anchor)})
+                entry = vault.values[value]
             tokens += (text[at:start], entry.token)
             at = end
-        tokens.append(text[at:])
-        return "".join(tokens)
+        return "".join([*tokens, text[at:]]) if tokens else text, reusable
 
 
 class _Matcher:
     def __init__(self, values: list[str]) -> None:
-        spellings = {_searchable(value): number for number, value in enumerate(values)}
-        for number, value in enumerate(values):
-            spellings.setdefault(json.dumps(value)[1:-1], number)
-            spellings.setdefault(_searchable(json.dumps(value, ensure_ascii=False)[1:-1]), number)
-        self._numbers = [number for spelling, number in spellings.items() if len(spelling) > 1]
-        self._automaton = AhoCorasick([spelling for spelling in spellings if len(spelling) > 1])
+        self._values = values
+        spellings = {value: number for number, value in enumerate(values)}
+        for value in filter(_NEEDS_ESCAPES.search, values):
+            number = spellings.pop(value)
+            in_json = (json.dumps(value, ensure_ascii=only)[1:-1] for only in (True, False))
+            for spelling in (value, *in_json):
+                spellings.setdefault(_searchable(spelling), number)
+        patterns = [spelling for spelling in spellings if len(spelling) > 1]
+        self._numbers = [spellings[pattern] for pattern in patterns]
+        # The quickest to build, and it is mostly used on one new text.
+        self._automaton = AhoCorasick(patterns, implementation=Implementation.NoncontiguousNFA)
 
-    def find(self, text: str, count: int) -> list[tuple[int, int, int]]:
+    def find(self, text: str, count: int) -> list[Span]:
+        """Where the first `count` values occur."""
         hits = self._automaton.find_matches_as_indexes(_searchable(text), overlapping=True)
         found = [
-            (start, end, self._numbers[pattern])
+            (start, end, self._values[number])
             for pattern, start, end in hits
-            if self._numbers[pattern] < count and _stands_alone(text, start, end)
+            if (number := self._numbers[pattern]) < count and _stands_alone(text, start, end)
         ]
         if found and "<" in text:
             taken = {at for match in PLACEHOLDER.finditer(text) for at in range(*match.span())}

@@ -5,7 +5,7 @@ import hashlib
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from stanchion.config.root import Detectors
 from stanchion.core.cache import Recent
@@ -14,24 +14,35 @@ from stanchion.detect.findings import Channel, Finding, Passage
 from stanchion.detect.injection import InjectionDetector
 from stanchion.detect.pii import PiiDetector
 from stanchion.dialects.view import Text
+from stanchion.pipeline.memory import Value
 
 _log = logging.getLogger(__name__)
 
-_CACHED_SCANS = 40_000
+_CACHED_SCANS = 30_000
+_MASKED_CHARACTERS = 12 << 20
 _INLINE_CHARACTERS = 16_000
 
 
-class Scan:
-    """What was found in one text. It holds offsets, never the text."""
+Span = tuple[int, int, str]  # start, end and the value that stands there
 
-    __slots__ = ("echoes", "echoes_of", "findings", "passages")
+
+class Found(NamedTuple):
+    """A text's values with their placeholders."""
+
+    terms: object  # the agent and the settings that they were worked out for
+    spans: list[Span]
+    values: dict[str, Value]
+
+
+class Scan:
+    """What the detectors found in one text."""
+
+    __slots__ = ("findings", "found", "passages")
 
     def __init__(self, findings: Sequence[Finding], passages: Sequence[Passage]) -> None:
         self.findings = findings
         self.passages = passages
-        # Where values found in earlier texts occur in this one, for the last such set asked about.
-        self.echoes_of = 0
-        self.echoes: Sequence[tuple[int, int, int]] = ()
+        self.found: Found | None = None
 
 
 CLEAN = Scan((), ())
@@ -56,6 +67,8 @@ class Scanner:
             _CACHED_SCANS
         )
         self._descriptions: Recent[str, str] = Recent(4 << 20)
+        # By text and the values known at its place: the masked text, or "" if it is unchanged.
+        self.masked: Recent[tuple[str, int, bool], str] = Recent(_MASKED_CHARACTERS)
         self._worker = ThreadPoolExecutor(1, "scan")
         # A plugged-in model takes milliseconds even on a short text.
         self._inline = _INLINE_CHARACTERS if settings == Detectors() else 0
@@ -65,6 +78,13 @@ class Scanner:
         state = self._keyed.copy()
         state.update(text.encode("utf-8", "surrogatepass"))
         return state.hexdigest()[:24]
+
+    def blanked(self, text: str) -> str:
+        """A caller's short text that belongs to no conversation, fit for a log."""
+        text = text[:500].encode(errors="replace").decode()
+        for start, end, kind in reversed(self.pii.find(text)):
+            text = f"{text[:start]}[{kind}]{text[end:]}"
+        return text
 
     def description(self, digest: str, texts: Callable[[], Sequence[Text]]) -> str:
         """A tool declaration's prose. Walking its schema costs more than hashing it."""
@@ -89,7 +109,7 @@ class Scanner:
         elif unseen:
             self._run(unseen, skip)
         for text in unseen:
-            weight = 1 + len(text.scan.findings) // 4
+            weight = 1 + len(text.scan.findings)
             self._scans.put((text.digest, text.channel, skip), text.scan, weight)
 
     def _run(self, texts: Sequence[Scannable], skip: frozenset[str]) -> None:

@@ -9,7 +9,7 @@ from stanchion.detect.findings import Passage
 from stanchion.dialects.view import Text
 from stanchion.pipeline.exchange import Exchange
 from stanchion.pipeline.pieces import Piece
-from stanchion.pipeline.redactor import Redactor, Span
+from stanchion.pipeline.redactor import Redactor
 from stanchion.pipeline.sessions import Session
 from stanchion.pipeline.vault import CUT, Vault
 from stanchion.policy.facts import Decision, InjectionFacts, Level, SessionFacts, ToolFacts
@@ -26,20 +26,18 @@ class Screening:
         self.session = session
         self.vault = Vault(exchange, session)
         present = {piece.digest for piece in pieces} if self.vault.values else ()
-        self.redactor = Redactor(self.vault, present)
+        self.redactor = Redactor(self.vault, exchange.revision.scanner, present)
         self.new_types: set[str] = set()
         self.injections: dict[InjectionFacts, None] = {}
 
-    def learn(self, piece: Piece, *, newest: bool, in_json: bool = False) -> list[Span]:
+    def learn(self, piece: Piece, *, newest: bool, in_json: bool = False) -> None:
         cuts = self._judge_passages(piece, newest) if piece.scan.passages else ()
-        spans, new_types = self.redactor.learn(piece, cuts, in_json=in_json)
         counts = self.exchange.record.pii
-        for kind in new_types:
-            if kind != CUT:
-                counts[kind] = counts.get(kind, 0) + 1
+        for entry in self.redactor.learn(piece, cuts, in_json=in_json):
+            if entry.type != CUT:
+                counts[entry.type] = counts.get(entry.type, 0) + 1
         if newest:
             self.new_types.update([finding.type for finding in piece.scan.findings])
-        return spans
 
     def learn_tool(self, piece: Piece, *, hosted: bool = False) -> ToolFacts:
         assert piece.tool

@@ -22,9 +22,9 @@ async def try_text(gateway: Gateway, agent: str, text: str, channel: Channel) ->
     await exchange.revision.scanner.scan([piece], exchange.profile.left_types)
     tools: tuple[ToolFacts, ...] = ()
     if tool:
-        tools, (spans, _) = (screening.learn_tool(piece),), screening.redactor.learn(piece)
+        tools = (screening.learn_tool(piece),)
     else:
-        spans = screening.learn(piece, newest=True)
+        screening.learn(piece, newest=True)
     facts = RequestFacts(
         tools=tools, pii=tuple(sorted(screening.new_types)), injections=tuple(screening.injections)
     )
@@ -33,7 +33,7 @@ async def try_text(gateway: Gateway, agent: str, text: str, channel: Channel) ->
         decision = Decision("deny", deny=tuple(Reason(i.rule, i.message) for i in poisoned))
     return {
         **_told(decision),
-        "text": screening.redactor.mask(piece, spans),
+        "text": screening.redactor.mask(piece),
         "pii": [finding._asdict() for finding in piece.scan.findings],
         "injection": {
             "flagged": bool(exchange.record.injections),

@@ -1,7 +1,7 @@
 """A conversation's redacted values and the placeholders that stand for them."""
 
-import base64
 import re
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from stanchion.core import jsonio
@@ -20,6 +20,7 @@ NOTE = (
 )
 
 _LONGEST_SHOWN = 2000
+_BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 
 
 def mask_for(kind: str) -> str:
@@ -31,20 +32,34 @@ class Vault:
         self.values = session.memory.values
         self._exchange = exchange
         self._session = session
-        self._by_token: dict[str, str] | None = None
+        self.owner = exchange.profile.identity
+        self._by_token: dict[str, str | None] = {}
+        self._indexed = 0
 
-    def add(self, value: str, kind: str, anchor: str) -> None:
-        settings = self._exchange.agent.pii
+    def entry(self, value: str, kind: str, anchor: str) -> Value:
+        exchange, settings = self._exchange, self._exchange.agent.pii
         action = "placeholder" if kind == CUT else settings.types.get(kind, settings.default)
-        if action == "placeholder":
-            token = self._placeholder(value, kind)
-        else:
-            token = "" if action == "leave" else mask_for(kind)
-        self._session.remember("values", value, Value(kind, token, anchor))
+        if action != "placeholder":
+            return Value(kind, "" if action == "leave" else mask_for(kind), anchor)
+        keyed = exchange.gateway.keys.placeholder_digest(
+            jsonio.utf8(f"{exchange.agent_name}\0{value}")
+        )
+        return Value(kind, f"<{kind}_{keyed[:8].translate(_BASE32).decode()}>", anchor)
+
+    def add(self, found: Mapping[str, Value]) -> Collection[Value]:
+        """A value keeps the placeholder that it got first. Returns the new entries."""
+        values = self.values
+        new = {value: entry for value, entry in found.items() if value not in values}
+        values.update(new)
+        self._session.unsaved.values.update(new)
+        return new.values()
 
     def value_of(self, placeholder: str) -> str | None:
-        if self._by_token is None or placeholder not in self._by_token:
-            self._by_token = self._tokens()
+        """None also for the rare placeholder that two values share: it is never guessed."""
+        if self._indexed != len(self.values):
+            self._by_token, self._indexed = {}, len(self.values)
+            for value, entry in self.values.items():
+                self._by_token[entry.token] = None if entry.token in self._by_token else value
         return self._by_token.get(placeholder)
 
     def types(self) -> tuple[str, ...]:
@@ -77,8 +92,9 @@ class Vault:
     def _sensitive(self, text: str) -> dict[str, str]:
         findings = self._exchange.revision.pii.find(text)
         found = {text[start:end]: mask_for(kind) for start, end, kind in findings}
+        escapes = "\\" in text
         for value, entry in self.values.items():
-            if value in text or jsonio.encode_text(value)[1:-1] in text:
+            if value in text or (escapes and jsonio.encode_text(value)[1:-1] in text):
                 found[value] = entry.token or mask_for(entry.type)
         return found
 
@@ -89,24 +105,6 @@ class Vault:
             return text
         pattern = "|".join([PLACEHOLDER.pattern, *map(re.escape, present)])
         return re.sub(pattern, lambda match: found.get(match[0], match[0]), text)
-
-    def _tokens(self) -> dict[str, str]:
-        if self._by_token is not None and len(self._by_token) == len(self.values):
-            return self._by_token
-        return {
-            entry.token if entry.token.startswith("<") else value: value
-            for value, entry in self.values.items()
-        }
-
-    def _placeholder(self, value: str, kind: str) -> str:
-        taken = self._by_token = self._tokens()
-        seed = jsonio.utf8(f"{self._exchange.agent_name}\0{value}")
-        while True:
-            seed = self._exchange.gateway.keys.placeholder_digest(seed)
-            token = f"<{kind}_{base64.b32encode(seed[:5]).decode().lower()}>"
-            if token not in taken:
-                taken[token] = value
-                return token
 
 
 def unescaped(spelling: str) -> str:

@@ -1,10 +1,10 @@
 """The agent port."""
 
-from stanchion.core.errors import Unavailable
 from stanchion.doors.http import Receive, Scope, Send, send_json
 from stanchion.doors.model.door import ModelDoor
 from stanchion.doors.tool.door import ToolDoor
 from stanchion.pipeline.gateway import Gateway
+from stanchion.telemetry.gauges import guard_health
 
 
 class AgentApp:
@@ -20,19 +20,7 @@ class AgentApp:
         elif path == "/healthz":
             await send_json(send, 200, {"status": "ok"})
         elif path == "/readyz":
-            down = await self._unavailable()
+            down = [guard for guard, up in (await guard_health(self._gateway)).items() if not up]
             await send_json(send, 503 if down else 200, {"ready": not down, "unavailable": down})
         else:
             await self._models(scope, receive, send)
-
-    async def _unavailable(self) -> list[str]:
-        gateway = self._gateway
-        health = {
-            "policy": await gateway.current.policy.healthy(),
-            "store": await gateway.store.healthy(),
-        }
-        try:
-            gateway.recorder.check()
-        except Unavailable:
-            health["audit"] = False
-        return [name for name, healthy in health.items() if not healthy]

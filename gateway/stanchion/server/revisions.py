@@ -17,6 +17,7 @@ from stanchion.pipeline.scanner import Scanner
 from stanchion.policy.engine import Policy
 from stanchion.record.record import Record
 from stanchion.state.keys import Keys
+from stanchion.upstream.translated import preload
 
 _log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ async def build(config: Config, keys: Keys, scanner: Scanner | None = None) -> R
     try:
         if scanner is None or scanner.settings != config.detectors:
             scanner = await asyncio.to_thread(Scanner, config.detectors, keys.digest(b"content"))
+        await preload(config)
         revision = Revision(config, await starting, scanner)
     except BaseException as error:
         with suppress(ConfigError, asyncio.CancelledError):

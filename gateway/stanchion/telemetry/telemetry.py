@@ -39,6 +39,7 @@ class Telemetry:
         gateway.recorder.subscribe(self._counting.add)
         if settings.exported("TRACES"):
             self._export_traces()
+            gateway.exports_content = settings.captures_content()
         if settings.exported("METRICS") and self._workers.first:
             self._export_metrics()
 

@@ -1,6 +1,7 @@
 """From the model name in a request to the upstream that serves it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from stanchion.config.lookup import model_entry
@@ -21,6 +22,7 @@ _OPENAI_ITSELF = re.compile(r"https://[^/]*\.(?:openai|azure)\.com(?:[/:]|$)")
 class Route:
     name: str
     entry: str  # the name or glob in the configuration
+    label: str  # the name, fit for a log
     model: Model
     upstream_name: str
     provider: str
@@ -46,8 +48,9 @@ class Route:
 
 
 class Routes:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, blank: Callable[[str], str]) -> None:
         self._config = config
+        self._blank = blank
         self._transports = {
             entry: NativeTransport(entry, model, new_client(model.ca_file, model.timeout))
             for entry, model in config.models.items()
@@ -75,4 +78,6 @@ class Routes:
             upstream_name = model.litellm["model"].replace("*", upstream_name)
             provider = upstream_name.partition("/")[0] if "/" in upstream_name else provider
         tariff = tariff_for(model, upstream_name)
-        return Route(name, entry, model, upstream_name, provider, tariff, self._transports[entry])
+        label = name if name == entry else self._blank(name)
+        native = self._transports[entry]
+        return Route(name, entry, label, model, upstream_name, provider, tariff, native)

@@ -58,7 +58,7 @@ class Delivery:
     async def deliver_again(self, parked: Parked) -> None:
         self._parked, self._continuity.hidden = parked, parked.hidden
         self._dispatch.live = False
-        self._exchange.record.model = parked.model
+        self._exchange.record.model = self._exchange.revision.scanner.blanked(parked.model)
         reply = self._dialect.reply(jsonio.decode(jsonio.encode(parked.body)))
         reply.upstream_id = parked.upstream_id
         verdicts = await self._calls.judge(reply)

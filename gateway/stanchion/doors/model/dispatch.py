@@ -68,12 +68,13 @@ class Dispatch:
     async def _attempt(self, route: Route) -> Reply:
         visit, exchange = self._visit, self._exchange
         record = exchange.record
-        record.model, record.model_entry, record.provider = route.name, route.entry, route.provider
+        record.model, record.model_entry = route.label, route.entry
+        record.provider = route.provider
         transport = await route.transport(visit.api)
         body, estimate = await self._reserve(route)
         meter = Meter(visit, route, estimate)
         try:
-            with exchange.phase("model", route.name) as phase:
+            with exchange.phase("model", route.label) as phase:
                 streamed = visit.request.stream
                 call = outgoing(exchange, phase, visit.api, "POST", visit.path, body, streamed)
                 meter.sent()

@@ -53,7 +53,7 @@ async def fetch_json(
     exchange: Exchange, route: Route, api: Api, method: str, path: str, body: bytes = b""
 ) -> Json:
     transport = await route.transport(api)
-    with exchange.phase("model", route.name) as phase:
+    with exchange.phase("model", route.label) as phase:
         call = outgoing(exchange, phase, api, method, path, body, False)
         async with transport.send(call) as incoming:
             if incoming.status >= 300:

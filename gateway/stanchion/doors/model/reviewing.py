@@ -56,7 +56,10 @@ def _malformed(reply: Reply, choice: int, text: str, schema: JsonObject) -> bool
 
 
 def _excerpt(visit: Visit, text: str) -> str:
-    """A reply that no filter changed holds no value of this conversation."""
-    if visit.intake.screening.vault.values or visit.exchange.observing:
+    """The model's own words. They are scanned only if they may hold a value, or are exported."""
+    exchange, filters = visit.exchange, visit.filters
+    written = filters.originals.get(text)
+    saw_values = exchange.observing or exchange.agent.in_house or filters.masked
+    if written is None or saw_values or exchange.gateway.exports_content:
         return visit.intake.screening.vault.conceal(text, EXCERPT)
-    return text[:EXCERPT]
+    return written[:EXCERPT]
