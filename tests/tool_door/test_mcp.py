@@ -21,7 +21,7 @@ from support.tool_door import (
 pytestmark = pytest.mark.filterwarnings("ignore::mcp.shared.exceptions.MCPDeprecationWarning")
 
 READS = ["echo", "whoami", "count", "stats", "slow", "fail", "ask", "redescribe", "touch"]
-READS += ["contact", "mutable", "poisoned"]
+READS += ["contact", "mutable", "poisoned", "hang_up"]
 SHOWN = [*READS, "order", "confirm", "crash", "hinted", "mcp__other__echo"]
 ERAS = pytest.mark.parametrize("era", ["auto", "legacy"])
 # A prefix picks the upstream: both eras over HTTP, one era over HTTP, or stdio.
@@ -186,6 +186,11 @@ async def test_a_client_that_reconnects_finds_its_hold_and_its_result(desk):
     desk.decide(hold, "approve")
     await desk.until(hold, "done")
     assert await ask() == {"status": "ok", "hold": hold, "replayed": True}
+
+
+async def test_a_stream_that_the_server_closes_is_resumed(desk):
+    async with desk.mcp(path="/old") as client:
+        assert data(await client.call_tool("old_hang_up", {"n": 1})) == {"n": 1}
 
 
 async def test_a_stdio_server_that_dies_is_restarted(desk):

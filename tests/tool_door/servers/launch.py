@@ -9,15 +9,15 @@ from mcp.server.lowlevel import NotificationOptions
 from mcp.server.stdio import stdio_server
 
 
-def launch(server, wrap=lambda app: app):
+def launch(server, wrap=lambda app: app, **options):
     if len(sys.argv) > 1:
-        config = uvicorn.Config(wrap(server.streamable_http_app()), log_level="critical")
+        config = uvicorn.Config(wrap(server.streamable_http_app(**options)), log_level="critical")
         uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
         return
 
     async def over_stdio():
-        options = server.create_initialization_options(NotificationOptions(tools_changed=True))
+        terms = server.create_initialization_options(NotificationOptions(tools_changed=True))
         async with stdio_server() as streams:
-            await server.run(*streams, options)
+            await server.run(*streams, terms)
 
     anyio.run(over_stdio)

@@ -1,12 +1,15 @@
 """One request for a write: the ledger, the hold, the single run, and the truth about it."""
 
+import time
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from stanchion.actions.action import Action, Run
 from stanchion.actions.book import Actions
 from stanchion.actions.ledger import Entry, Ledger, Write
 from stanchion.actions.standing import SessionState
-from stanchion.core.errors import Refusal
+from stanchion.core.errors import Refusal, Unavailable
 from stanchion.doors.tool import answer
 from stanchion.doors.tool.answer import Answer
 from stanchion.doors.tool.execution import Executor
@@ -108,7 +111,9 @@ class Writing:
     async def _released(self) -> Action | None:
         id = self._call.proposed_action
         action = await self._actions.get(id) if id else None
-        return action if action and action.status == "released" and not action.run else None
+        if action is None or action.status != "released" or action.run:
+            return None
+        return action if time.time() < action.expires else None
 
     def _is_suspended(self, action: Action, session: SessionState) -> bool:
         return session.suspends(action) and not self._exchange.observing
@@ -164,7 +169,8 @@ class Writing:
             )  # fmt: skip
         self._note_status(action)
         if reply.status != "interrupted":
-            await self._guard.conclude(call, reply.status, tool.data(reply.value))
+            with suppress(Unavailable):  # The caller must hear that the write has run.
+                await self._guard.conclude(call, reply.status, tool.data(reply.value))
         return action, reply
 
     async def _run_and_tell(self, tool: Tool, action: Action) -> Answer:
@@ -184,19 +190,22 @@ class Writing:
             told.replayed, told.action = fresh is None, action.id
             told.from_mcp = bool(action.run and action.run.server)
         if not self.abandoned:
-            await self._ledger.note_told(action)
+            with suppress(Unavailable):  # Then the outcome is only kept for longer.
+                await self._ledger.note_told(action)
         return told
 
     async def _outcome(self, action: Action, reply: Reply, tool: Tool | None) -> Answer:
         try:
             told = await answer.screened(self._guard, self._call, tool, reply)
         except Refusal as refusal:
-            if refusal.retryable:
+            if reply.status == "interrupted":
                 raise
             # The write has run, whatever became of its result. `denied` would be untrue.
             told = answer.of_reply(action.tool, replace(reply, protocol_error=False), None)
             ran = told.message or f"{action.tool} succeeded."
             told.message = f"{ran} Its result is withheld: {refusal.message}"
+            if refusal.retryable:
+                told.message += " Repeat the same call to get it; it will not run twice."
         if action.resolution and action.status == "done":
             told.message = f"A check found that {action.tool} took effect. Its result was lost."
         return told
