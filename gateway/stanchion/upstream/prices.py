@@ -3,15 +3,24 @@
 import functools
 import importlib.util
 import math
+import re
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import msgspec
 
 from stanchion.config.models import Model
 from stanchion.core import jsonio
+from stanchion.core.jsonio import JsonObject
 from stanchion.core.usage import Usage
 
 NANO = 1_000_000_000
-_LONG_CONTEXTS = (128_000, 200_000, 256_000, 272_000)
+_LONG_CONTEXT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
+_DEARER_SERVICES = ("priority", "ultrafast")
+# Parts of a name that choose one of a provider's APIs, not a model.
+_API_IN_NAME = re.compile(r"(?<=/)(?:converse|invoke|responses|chat_completions)/")
+_FINE_TUNED = re.compile(r"(?<=ft:)([^:]+):.*")
 
 
 class Rates(NamedTuple):
@@ -27,12 +36,22 @@ class Rates(NamedTuple):
 
 class Tariff(NamedTuple):
     rates: Rates
-    long_context: tuple[int, Rates] | None = None  # dearer rates above this many input tokens
+    long_contexts: tuple[tuple[int, Rates], ...] = ()  # above this many input tokens, largest first
     max_output: int | None = None
+    row: JsonObject | None = None
+
+    def for_request(self, body: JsonObject) -> "Tariff":
+        """With the surcharge for a faster service or a region. A discount is not counted on."""
+        if not self.row or body.keys().isdisjoint(("service_tier", "speed", "inference_geo")):
+            return self
+        service, factors = body.get("service_tier"), self.row.get("provider_specific_entry", {})
+        factor = math.prod(factors.get(str(body.get(key)), 1) for key in ("speed", "inference_geo"))
+        return _tariff(self.row, f"_{service}" if service in _DEARER_SERVICES else "", factor)
 
     def rates_for(self, input_tokens: int) -> Rates:
-        if self.long_context and input_tokens > self.long_context[0]:
-            return self.long_context[1]
+        for size, rates in self.long_contexts:
+            if input_tokens > size:
+                return rates
         return self.rates
 
     def cost(self, usage: Usage) -> int:
@@ -56,33 +75,45 @@ def tariff_for(model: Model, upstream_name: str) -> Tariff | None:
         written = price.input if price.cache_write is None else price.cache_write
         per_million = (price.input, price.output, cached, written, written, price.output)
         return Tariff(Rates(*(usd * NANO / 1_000_000 for usd in per_million)))
-    table = _table()
-    return table.get(upstream_name) or table.get(upstream_name.partition("/")[2])
+    name = _FINE_TUNED.sub(r"\1", _API_IN_NAME.sub("", upstream_name))
+    for listed in filter(None, map(_table().get, (name, name.partition("/")[2]))):
+        row = jsonio.decode(bytes(listed))
+        for change in row.get("scheduled_pricing", ()):
+            if datetime.fromisoformat(change["effective_at"]) <= datetime.now(UTC):
+                row |= change
+        if "input_cost_per_token" in (row | (row.get("tiered_pricing") or [{}])[0]):
+            return _tariff(row)
+    return None
 
 
 @functools.cache
-def _table() -> dict[str, Tariff]:
+def _table() -> dict[str, msgspec.Raw]:
+    """A row is parsed only when it is asked for."""
     package = importlib.util.find_spec("litellm")
     assert package and package.origin
     file = Path(package.origin).with_name("model_prices_and_context_window_backup.json")
-    rows = jsonio.decode(file.read_bytes())
+    rows = msgspec.json.decode(file.read_bytes(), type=dict[str, msgspec.Raw])
     rows.pop("sample_spec", None)
-    return {name: _tariff(row) for name, row in rows.items() if "input_cost_per_token" in row}
+    return rows
 
 
-def _tariff(row: dict[str, Any]) -> Tariff:
-    long_context = None
-    for size in _LONG_CONTEXTS:
-        suffix = f"_above_{size // 1000}k_tokens"
-        if f"input_cost_per_token{suffix}" in row:
-            long_context = (size, _rates(row, suffix))
-    return Tariff(_rates(row, ""), long_context, row.get("max_output_tokens"))
+def _tariff(row: JsonObject, service: str = "", factor: float = 1) -> Tariff:
+    if tiers := [tier for tier in row.get("tiered_pricing") or () if "range" in tier]:
+        steps = {int(tier["range"][0]): _rates(row | tier, "", service, factor) for tier in tiers}
+    else:
+        long = filter(None, map(_LONG_CONTEXT.fullmatch, row))
+        suffixes = {0: ""} | {int(match[2]) * 1000: match[1] for match in long}
+        steps = {size: _rates(row, suffix, service, factor) for size, suffix in suffixes.items()}
+    *longer, (_, rates) = sorted(steps.items(), reverse=True)
+    return Tariff(rates, tuple(longer), row.get("max_output_tokens"), row)
 
 
-def _rates(row: dict[str, Any], suffix: str) -> Rates:
+def _rates(row: JsonObject, context: str, service: str, factor: float) -> Rates:
     def rate(field: str, default: float) -> float:
-        usd = row.get(field + suffix, row.get(field))
-        return default if usd is None else float(usd) * NANO
+        for key in (field + context + service, field + context, field + service, field):
+            if row.get(key) is not None:
+                return float(row[key]) * NANO * factor
+        return default
 
     read, output = rate("input_cost_per_token", 0), rate("output_cost_per_token", 0)
     written = rate("cache_creation_input_token_cost", read)

@@ -1,19 +1,18 @@
 """Each route as a call of LiteLLM, and what comes back as the bytes of the caller's API."""
 
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any
 
 from stanchion.core import jsonio
-from stanchion.core.jsonio import JsonObject
-from stanchion.dialects import sse
 from stanchion.dialects.chat import CHAT
 from stanchion.dialects.embeddings import EMBEDDINGS
 from stanchion.dialects.messages import MESSAGES
 from stanchion.dialects.responses import RESPONSES
-from stanchion.dialects.stream import named_frame
 from stanchion.dialects.view import BasicDialect, Request
 from stanchion.upstream.call import Outgoing
 from stanchion.upstream.translated.parameters import Arguments, request_arguments, untranslatable
+from stanchion.upstream.translated.streams import frames, plain, read_events, with_final_items
 
 _ROUTES: dict[str, tuple[BasicDialect, str | None]] = {
     "/chat/completions": (CHAT, "acompletion"),
@@ -23,8 +22,6 @@ _ROUTES: dict[str, tuple[BasicDialect, str | None]] = {
     "/responses": (RESPONSES, "aresponses"),
     "/responses/input_tokens": (RESPONSES, None),
 }
-# LiteLLM makes these up before the provider has said anything.
-_OPENING = (b"event: message_start", b"event: response.created", b"event: response.in_progress")
 _TOKENS_PER_ATTACHMENT = 1600
 
 
@@ -40,43 +37,32 @@ async def answer(
     if function is None:
         yield jsonio.encode({"input_tokens": _count(litellm, provider["model"], request)})
         return
-    arguments = request_arguments(path, request) | provider
-    if dialect is RESPONSES and _stores_nothing(litellm, provider):
-        if request.continues or "prompt" in arguments:
-            advice = "Its provider stores nothing: send the whole conversation in `input`."
-            raise untranslatable("`previous_response_id`, or any stored item or prompt,", advice)
+    arguments = _own_client(provider) | request_arguments(path, request) | provider
+    bridged = dialect is RESPONSES and _stores_nothing(litellm, provider)
+    if bridged and (request.continues or "prompt" in arguments):
+        advice = "Its provider stores nothing: send the whole conversation in `input`."
+        raise untranslatable("`previous_response_id`, or any stored item or prompt,", advice)
     result = await getattr(litellm, function)(**arguments)
     if not outgoing.stream:
-        yield jsonio.encode(_plain(result))
+        yield jsonio.encode(plain(result))
         return
-    try:
-        opening = b""
-        async for event in result:
-            data = event if isinstance(event, bytes) else _frame(dialect, _plain(event))
-            if data.startswith(_OPENING) and data.count(b"\n\n") == 1:
-                opening += data
-            else:
-                yield opening + data
-                opening = b""
-        if dialect is CHAT:
-            yield b"data: [DONE]\n\n"
-    finally:
-        await result.aclose()
+    async with aclosing(result):
+        events = read_events(result, outgoing.limit)
+        async for data in frames(with_final_items(events) if bridged else events):
+            yield data
+    if dialect is CHAT:
+        yield b"data: [DONE]\n\n"
 
 
-def _plain(result: Any) -> JsonObject:
-    if isinstance(result, dict):
-        return result
-    plain: JsonObject = result.model_dump(mode="json", exclude_none=True, by_alias=True)
-    # OpenAI sends these nulls, and strict clients look for them.
-    for choice in plain.get("choices", ()):
-        choice.setdefault("finish_reason", None)
-        choice.get("message", {}).setdefault("content", None)
-    return plain
+def _own_client(provider: Arguments) -> Arguments:
+    """For these two, LiteLLM's default client follows redirects and may ignore `ssl_verify`."""
+    from litellm.llms.custom_httpx.http_handler import get_async_httpx_client
 
-
-def _frame(dialect: BasicDialect, event: JsonObject) -> bytes:
-    return sse.frame(event) if dialect is CHAT else named_frame(event)
+    name = provider["model"].partition("/")[0]
+    if name not in ("anthropic", "hosted_vllm"):
+        return {}
+    settings = {"ssl_verify": provider.get("ssl_verify"), "follow_redirects": False}
+    return {"client": get_async_httpx_client(name, settings)}
 
 
 def _stores_nothing(litellm: Any, provider: Arguments) -> bool:

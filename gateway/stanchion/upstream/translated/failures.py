@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from stanchion.core import jsonio
 from stanchion.core.errors import Refusal, UpstreamFailed, UpstreamTimeout
 from stanchion.upstream.call import NEVER_SENT
-from stanchion.upstream.translated.parameters import Arguments
+from stanchion.upstream.translated.library import NO_DOWNLOADS
+from stanchion.upstream.translated.parameters import Arguments, untranslatable
 
 _CREDENTIAL = re.compile("key|secret|token|password|credential|header", re.IGNORECASE)
 _SHORTEST_CREDENTIAL = 8
@@ -43,13 +44,15 @@ def failure(error: Exception, entry: str, provider: Arguments) -> Refusal:
         )
     if kinds & {"TimeoutError", "TimeoutException"}:
         return timed_out(entry)
+    if NO_DOWNLOADS in str(error):
+        return untranslatable("A URL of an image or a file", "Send its content instead.")
     if kinds & {"TransportError", "ClientConnectionError", "ClientPayloadError"}:
         return UpstreamFailed(f"The upstream of {entry} broke off the connection.")
-    status = getattr(error, "status_code", None)
+    # The innermost is the provider's own: LiteLLM maps some to others.
+    statuses = (getattr(cause, "status_code", None) for cause in _causes(error))
+    status = [502, *(code for code in statuses if type(code) is int and 400 <= code < 600)][-1]
     message = _without_credentials(str(getattr(error, "message", error)), provider)
     message = _PREFIXES.sub("", message.partition("Traceback (most")[0])[:_LONGEST_MESSAGE].strip()
-    if type(status) is not int or not 400 <= status < 600:
-        status = 502
     sent = getattr(error, "litellm_response_headers", None) or {}
     waits = [
         (name.encode(), sent[name].encode()) for name in sent if name.startswith("retry-after")

@@ -12,7 +12,7 @@ import threading
 import warnings
 from collections.abc import Coroutine
 from concurrent.futures import Future
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 _ENVIRONMENT = {
     "LITELLM_MODE": "PRODUCTION",  # or it reads a .env file into our environment
@@ -21,6 +21,7 @@ _ENVIRONMENT = {
     "MAX_IMAGE_URL_DOWNLOAD_SIZE_MB": "0",  # it would fetch any URL that a caller names
     "DEFAULT_MAX_RETRIES": "0",
 }
+NO_DOWNLOADS = "URL download is disabled"  # as LiteLLM words it
 _LOGGERS = ("LiteLLM", "LiteLLM Proxy", "LiteLLM Router")
 
 
@@ -51,7 +52,10 @@ async def _import() -> Library:
         logging.getLogger(name).addFilter(lambda _: False)
     warnings.filterwarnings("ignore", message="Pydantic serializer warnings")  # they quote replies
     import litellm
+    from litellm.litellm_core_utils import url_utils
 
+    # Bedrock's images are fetched whatever the size limit says, but every fetch asks this first.
+    url_utils.validate_url = _refuse_download
     settings = {
         "suppress_debug_info": True,
         "turn_off_message_logging": True,
@@ -64,3 +68,7 @@ async def _import() -> Library:
     greeting = [{"role": "user", "content": "Hello"}]
     await litellm.acompletion("openai/gpt-4o", greeting, mock_response="Hello")
     return Library(litellm, asyncio.get_running_loop())
+
+
+def _refuse_download(url: str) -> NoReturn:
+    raise ValueError(NO_DOWNLOADS)
