@@ -18,11 +18,12 @@ def scrape(gateway):
     return Scrape(httpx.get(f"{gateway.admin_url}/metrics", timeout=30).text)
 
 
-def test_any_scrape_gives_the_total_of_all_workers(tmp_path):
+def test_any_scrape_gives_the_total_of_all_workers_and_loads_no_exporter(tmp_path):
     def ask(_):
         return httpx.get(f"{gateway.url}/v1/models", headers={"x-api-key": KEY}, timeout=30)
 
-    with GatewayProcess(tmp_path, CONFIG, args=["--workers", "2"]) as gateway:
+    list_imports = {"PYTHONPROFILEIMPORTTIME": "1"}
+    with GatewayProcess(tmp_path, CONFIG, args=["--workers", "2"], env=list_imports) as gateway:
         children = subprocess.check_output(
             ["pgrep", "-P", str(gateway.process.pid), "-f", "spawn_main"]
         )
@@ -38,6 +39,9 @@ def test_any_scrape_gives_the_total_of_all_workers(tmp_path):
         metric = scrape(gateway)
     assert metric("requests_total", code="ok") == 6
     assert metric("revision_info") == 1
+    assert "stanchion.telemetry.exposition" in gateway.log
+    assert "opentelemetry.exporter" not in gateway.log
+    assert "opentelemetry.sdk" not in gateway.log
 
 
 def test_a_scrape_tells_of_a_hanging_store_and_invents_no_zero(tmp_path):
@@ -51,11 +55,3 @@ def test_a_scrape_tells_of_a_hanging_store_and_invents_no_zero(tmp_path):
             assert metric("guard_down", guard="store") == metric("guard_down") == 1
             assert metric("holds_pending") is None
             eventually(lambda: scrape(gateway)("guard_down") == 0)
-
-
-def test_no_exporter_is_loaded_unless_asked_for(tmp_path):
-    with GatewayProcess(tmp_path, CONFIG, env={"PYTHONPROFILEIMPORTTIME": "1"}) as gateway:
-        scrape(gateway)
-    assert "stanchion.telemetry.exposition" in gateway.log
-    assert "opentelemetry.exporter" not in gateway.log
-    assert "opentelemetry.sdk" not in gateway.log

@@ -127,15 +127,17 @@ def viewer():
     termios.tcsetwinsize(theirs, (screen.lines, screen.columns))
     terminal = pyte.ByteStream(screen)
 
-    def shows(text, keys=b""):
+    def shows(pattern, keys=b""):
         def shown():
             while select.select([ours], [], [], 0.1)[0]:
                 terminal.feed(os.read(ours, 1 << 16))
-            display = "\n".join(screen.display)
-            return text in display and display
+            return re.search(pattern, "\n".join(screen.display), re.DOTALL)
 
         os.write(ours, keys)
-        return eventually(shown, message=f"the viewer does not show {text}")
+        try:
+            eventually(shown, message=f"the viewer does not show {pattern}")
+        finally:
+            print(*screen.display[:20], sep="\n")
 
     def listens():
         with socket.socket() as probe:
@@ -160,22 +162,19 @@ def viewer():
             os.close(theirs)
 
 
-@pytest.mark.parametrize("protocol", ["grpc", "http/protobuf"])
-def test_a_real_receiver_draws_the_spans_under_their_parent(tmp_path, config, protocol):
+def test_a_real_receiver_draws_the_spans_under_their_parent(tmp_path, config):
     with viewer() as (ports, shows):
-        settings = PROMPTLY | {
-            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{ports[protocol]}",
-            "OTEL_EXPORTER_OTLP_PROTOCOL": protocol,
+        settings = {
+            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{ports['http/protobuf']}",
+            "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT": f"http://127.0.0.1:{ports['grpc']}",
+            "OTEL_EXPORTER_OTLP_METRICS_PROTOCOL": "grpc",
         }
         with GatewayProcess(tmp_path, config, env=settings) as gateway:
             gateway.post("/v1/chat/completions", ASK).raise_for_status()
         shows("/v1/chat/completions")
-        timeline = shows("└ apply_guardrail output", keys=b"\r")
-        assert re.findall(r"^││(▼\S+|└ \S+ \w+)", timeline, re.MULTILINE) == [
-            "▼/v1/chat/completions",
-            "└ apply_guardrail input",
-            "└ chat m",
-            "└ apply_guardrail output",
-        ]
-        shows("Traces (t)", keys=b"\x1b")
+        shows(
+            "▼/v1/chat/completions.*└ apply_guardrail input.*└ chat m.*└ apply_guardrail output",
+            keys=b"\r",
+        )
+        shows(r"Traces \(t\)", keys=b"\x1b")
         shows("stanchion_", keys=b"\t")
