@@ -129,3 +129,15 @@ def test_unsigned_reasoning_is_filtered_and_replayed():
     data, reply = API.relay(API.events(Say("Yes.", thinking="A SECRET", piece=3)))
     assert API.received(data)["choices"][0]["message"]["reasoning_content"] == "A [thought]"
     assert reply.items()[0]["reasoning_content"] == "A SECRET"
+
+
+def test_masked_identifiers_and_predictions_stay_valid():
+    prediction = {"type": "content", "content": [{"type": "text", "text": "a@b.co"}]}
+    request = API.request(user="a@b.co", safety_identifier="a@b.co/" * 9, prediction=prediction)
+    for text in request.extras:
+        text.set(text.value.replace("a@b.co", "<EMAIL_ADDRESS_k3x9q2mf>"))
+    body = request.body
+    assert body["user"] == "<EMAIL_ADDRESS_k3x9q2mf>"
+    assert len(body["safety_identifier"]) == 64
+    masked = [{"type": "text", "text": "<EMAIL_ADDRESS_k3x9q2mf>"}]
+    assert body["prediction"] == {"type": "content", "content": masked}

@@ -33,6 +33,22 @@ def test_hidden_history_is_reported():
     assert not API.request(store=False).stored
     request.continue_from("r2")
     assert request.body["previous_response_id"] == "r2"
+    request.continue_from("")
+    assert "previous_response_id" not in request.body
+
+
+@pytest.mark.parametrize(
+    ("fields", "unseen"),
+    [
+        ({"prompt": {"id": "pmpt_1"}}, ["prompt"]),
+        ({"tools": [{"type": "file_search", "vector_store_ids": ["vs_1"]}]}, ["file"]),
+        ({"tools": [{"type": "code_interpreter", "container": {"file_ids": ["f"]}}]}, ["file"]),
+        ({"tools": [{"type": "code_interpreter", "container": {"type": "auto"}}]}, []),
+        ({"file_ids": ["f"]}, ["file"]),
+    ],
+)
+def test_what_the_provider_keeps_is_not_inspected(fields, unseen):
+    assert API.request(**fields).uninspected == unseen
 
 
 @pytest.mark.parametrize("earlier", [None, "resp_1"])

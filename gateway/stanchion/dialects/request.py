@@ -1,10 +1,11 @@
 """What the requests of all the APIs have in common: a history, and edits to it."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import ClassVar, cast
 
 from stanchion.core.errors import Malformed
-from stanchion.core.jsonio import Json, JsonObject, encode, too_deep
+from stanchion.core.jsonio import Json, JsonObject, encode, too_deep, utf8
 from stanchion.dialects.declarations import Declared
 from stanchion.dialects.shapes import an_object, flag_in, remove, string_in
 from stanchion.dialects.strings import Reading
@@ -12,6 +13,8 @@ from stanchion.dialects.view import Reply, Text, Tool, Turn
 
 THINKING_BLOCKS = ("thinking", "redacted_thinking")
 
+_IDENTIFIERS = ("user", "safety_identifier", "prompt_cache_key")
+_LONGEST_IDENTIFIER = 64
 _USABLE_OUTPUT = 256
 _USABLE_WITH_REASONING = 1024
 
@@ -56,6 +59,11 @@ class BaseRequest:
         self.continues: Sequence[str] = reading.continues
         self.compacted = reading.compacted
         self._scored = reading.scored
+        self._identifiers = [
+            (text, len(text.value))
+            for text in extras
+            if text.holder is body and text.key in _IDENTIFIERS
+        ]
 
     def _read(self, body: JsonObject, extras: list[Text]) -> Reading:
         raise NotImplementedError
@@ -71,6 +79,10 @@ class BaseRequest:
         for text, original in self._scored:
             if text.value != original:
                 text.holder["logprobs"] = []
+        for text, length in self._identifiers:
+            if len(text.value) > max(length, _LONGEST_IDENTIFIER):
+                # Placeholders have made it longer than a provider accepts.
+                text.set(hashlib.sha256(utf8(text.value)).hexdigest())
         self._write(self._body, self._items())
         return self._body
 

@@ -104,6 +104,8 @@ class Reading:
             elif type(value) is dict:
                 self.node(value, out, attached, depth + 1, in_media)
             elif type(value) is list:
+                if key == "file_ids":
+                    self.uninspected.append("file")
                 self._list(value, key, out, attached, depth + 1, in_media)
 
     def node(

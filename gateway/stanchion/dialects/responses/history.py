@@ -42,6 +42,15 @@ def _is_hosted(item: JsonObject, kind: str) -> bool:
     return kind in _HOSTED or (kind.startswith(_EITHER_SIDE) and item.get("execution") == "server")
 
 
+def _has_files(tool: JsonObject) -> bool:
+    """Whether a hosted tool is given files that were uploaded earlier."""
+    places = (tool, tool.get("container"), tool.get("environment"))
+    return any(
+        type(place) is dict and (place.get("file_ids") or place.get("vector_store_ids"))
+        for place in places
+    )
+
+
 def is_call(item: JsonObject) -> bool:
     kind = string_in(item, "type")
     looks_like_one = kind.endswith("_call") or bool(item.get("call_id"))
@@ -197,7 +206,9 @@ class ItemReading(Reading):
             if "type" not in entry and "reference" in entry:
                 check_depth(entry)  # it restores a tool that is declared elsewhere
             else:
-                self.tools += declarations(definition_in(entry), entry, entries)
+                tool = definition_in(entry)
+                self.tools += declarations(tool, entry, entries)
+                self.uninspected += ["file"] * _has_files(tool)
 
     def prune(self, names: set[str]) -> None:
         """Remove the namespaces that have been emptied, and references to these tools."""

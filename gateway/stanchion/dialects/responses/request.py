@@ -90,7 +90,10 @@ class ResponsesRequest(BaseRequest):
             body["input"] = history
 
     def continue_from(self, response_id: str) -> None:
-        self._body["previous_response_id"] = response_id
+        if response_id:
+            self._body["previous_response_id"] = response_id
+        else:
+            self._body.pop("previous_response_id", None)
 
     def follow(self, reply: Reply, items: Sequence[JsonObject]) -> None:
         super().follow(reply, items)
