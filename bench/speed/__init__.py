@@ -1,0 +1,1 @@
+"""Speed: beside the peers, through each door, and as inputs grow."""

@@ -1,0 +1,81 @@
+"""Stanchion with every default guard, beside Portkey and LiteLLM."""
+
+from contextlib import ExitStack
+
+from bench.rig import configuration, gateway, megabytes, table
+from bench.speed import peers
+from bench.speed.load import Client, Target, load, median_of, throughput
+from bench.speed.texts import fresh
+from bench.speed.upstream import CHUNKS, small_server
+from bench.speed.workloads import agent_turn, chat
+
+_CONNECTIONS = 16
+
+
+def peers_part(folder, upstream, seconds):
+    peers.install()
+    header = ("One core", "Chat /s", "Agent turn /s", "Chat p50, p99 ms", "Turn p50, p99 ms", "MB")
+    table(header, _compared(folder, upstream, seconds))
+
+
+def _compared(folder, upstream, seconds):
+    with gateway(folder / "peers", configuration(upstream)) as process:
+        yield "Stanchion, every guard", *_row(process, Target(process.url), upstream, seconds)
+    with peers.portkey(folder, upstream) as (process, target):
+        yield f"Portkey {peers.PORTKEY}, no guards", *_row(process, target, upstream, seconds)
+    with peers.litellm(folder, upstream) as (process, target):
+        rates = [throughput(target, work, seconds, 8) for work in (chat(), agent_turn())]
+        yield f"LiteLLM {peers.LITELLM}, no guards", *rates, "", "", megabytes(process.pid)
+    with (
+        peers.presidio_server(folder) as (presidio, url),
+        peers.litellm(folder, upstream, url) as (process, target),
+        Client(target) as client,
+    ):
+        rates = [
+            1000
+            / median_of(times, lambda w=w: client.post(w.path, w.with_text(fresh(w.text, w.size))))
+            for w, times in ((chat(), 40), (agent_turn(), 3))
+        ]
+        memory = megabytes(process.pid) + megabytes(presidio.pid)
+        yield "LiteLLM with Presidio, one connection", *rates, "", "", memory
+
+
+def _row(process, target, upstream, seconds):
+    workloads = (chat(), agent_turn())
+    rates = [throughput(target, workload, seconds) for workload in workloads]
+    added = []
+    for workload, rate in zip(workloads, rates, strict=True):
+        # Half of what this gateway can do, with the time of the upstream alone taken off.
+        pace = {"connections": _CONNECTIONS, "pause": max(1, 2000 * _CONNECTIONS / rate - 1)}
+        through = load(target, workload, seconds, **pace)
+        alone = load(Target(upstream), workload, 1, **pace)
+        added.append(f"{through.p50 - alone.p50:.1f}, {through.p99 - alone.p99:.1f}")
+    return *rates, *added, megabytes(process.pid)
+
+
+def streams_part(folder, upstream, seconds):
+    peers.install()
+    table(("Streams", "Chunks /s", "First token, added ms"), _streamed(folder, upstream, seconds))
+
+
+def _streamed(folder, upstream, seconds):
+    workload = chat(stream=True)
+
+    def stanchion(stack, url):
+        return Target(stack.enter_context(gateway(folder / "streams", configuration(url))).url)
+
+    def portkey(stack, url):
+        return stack.enter_context(peers.portkey(folder, url))[1]
+
+    def first_token(target):
+        with Client(target) as client:
+            body = lambda: workload.with_text(fresh("english", 500))  # noqa: E731
+            return median_of(100, lambda: client.post(workload.path, body(), until=b"Hello"))
+
+    with small_server(folder) as paced:
+        alone = first_token(Target(paced))
+        for name, start in (("Stanchion", stanchion), ("Portkey", portkey)):
+            with ExitStack() as stack:
+                rate = throughput(start(stack, f"{upstream}/streaming"), workload, seconds)
+            with ExitStack() as stack:
+                yield name, rate * CHUNKS, first_token(start(stack, paced)) - alone

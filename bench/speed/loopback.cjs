@@ -1,0 +1,7 @@
+// Portkey listens on every interface. This keeps it on loopback.
+const { Server } = require("node:net");
+
+const listen = Server.prototype.listen;
+Server.prototype.listen = function (port, ...rest) {
+  return listen.call(this, port, "127.0.0.1", ...rest.filter((value) => typeof value === "function"));
+};
