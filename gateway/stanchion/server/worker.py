@@ -44,7 +44,7 @@ async def serve(
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with contextlib.AsyncExitStack() as stack:
-        gateway = await _open_gateway(config, stack)
+        gateway = await open_gateway(config, stack)
         tools, telemetry = ToolDoor(gateway), Telemetry(gateway)
         stack.push_async_callback(telemetry.close)
         stack.push_async_callback(gateway.recorder.flush)
@@ -71,7 +71,7 @@ async def serve(
         await serving[1]
 
 
-async def _open_gateway(config: Config, stack: contextlib.AsyncExitStack) -> Gateway:
+async def open_gateway(config: Config, stack: contextlib.AsyncExitStack) -> Gateway:
     store = await open_store(config)
     stack.push_async_callback(store.close)
     keys = await open_keys(config, store)

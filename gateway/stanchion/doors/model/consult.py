@@ -39,7 +39,7 @@ class Consultant:
         tokens = input_tokens(jsonio.utf8(instructions + text))
         estimate = Estimate(tokens, OUTPUT_LIMIT, OUTPUT_LIMIT, 1, route.tariff)
         await visit.spending.reserve(estimate)
-        meter = Meter(visit, route, estimate)
+        meter = Meter(visit, estimate)
         meter.sent()
         try:
             answer, usage = await consult(visit.exchange, route, instructions, text, patience)

@@ -72,7 +72,7 @@ class Dispatch:
         record.provider = route.provider
         transport = await route.transport(visit.api)
         body, estimate = await self._reserve(route)
-        meter = Meter(visit, route, estimate)
+        meter = Meter(visit, estimate)
         try:
             with exchange.phase("model", route.label) as phase:
                 streamed = visit.request.stream
@@ -94,8 +94,9 @@ class Dispatch:
         return reply
 
     async def _reserve(self, route: Route) -> tuple[bytes, Estimate]:
-        visit, exchange, tariff = self._visit, self._exchange, route.tariff
+        visit, exchange = self._visit, self._exchange
         request, output = visit.outgoing, visit.requested_output
+        tariff = route.tariff and route.tariff.for_request(request.body)
         request.set_model(route.upstream_name)
         if request.stream:
             request.ask_for_usage()

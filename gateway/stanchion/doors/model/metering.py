@@ -9,7 +9,6 @@ from stanchion.doors.model.visit import Visit
 from stanchion.pipeline.budget import Estimate
 from stanchion.state.store import Amount
 from stanchion.upstream.prices import NANO
-from stanchion.upstream.routes import Route
 
 _WORD_BYTES = (string.ascii_letters + " ").encode()
 _SAMPLE = 2000
@@ -29,9 +28,8 @@ def input_tokens(body: bytes, attachments: int = 0) -> int:
 
 
 class Meter:
-    def __init__(self, visit: Visit, route: Route, estimate: Estimate) -> None:
+    def __init__(self, visit: Visit, estimate: Estimate) -> None:
         self._visit = visit
-        self._route = route
         self._estimate = estimate
         self._started = time.perf_counter()
         self._usage: Usage | None = None
@@ -54,7 +52,7 @@ class Meter:
         self._usage = Usage(known.input, output, known.cached, known.cache_write, estimated=True)
 
     async def settle(self) -> None:
-        usage, tariff, record = self._usage, self._route.tariff, self._visit.exchange.record
+        usage, tariff, record = self._usage, self._estimate.tariff, self._visit.exchange.record
         waited = int((time.perf_counter() - self._started) * 1000)
         used = Amount(milliseconds=waited)
         if usage:
