@@ -108,11 +108,23 @@ _follows_data_flow if {
 	value != ""
 }
 
+_follows_data_flow if {
+	input.call.rule.risk == "read"
+	input.call.rule.approval != "never"
+	some source in input.call.sources
+	source.destination
+}
+
 _destinations_are_trusted if {
 	count(input.call.rule.destinations) > 0
 	count(_untrusted_destinations) == 0
 	some source in input.call.sources
 	source.destination
+}
+
+_destinations_are_trusted if {
+	input.call.rule.without_destination == "allow"
+	count(_untrusted_destinations) == 0
 }
 
 _untrusted_destinations contains source.argument if {

@@ -39,6 +39,12 @@ test_risk_decides_who_must_approve if {
 	rules({}, [rule({"risk": "critical"})]) == {"hold critical"}
 }
 
+test_a_rule_may_let_a_call_without_a_destination_run if {
+	own := rule({"without_destination": "allow"})
+	rules(_tainted, [_mail, own, to([])]) == set()
+	rules(_tainted, [_mail, own, to(["untrusted_tool"])]) == {"hold untrusted"}
+}
+
 test_an_untrusted_write_runs_until_the_session_is_tainted if {
 	rules({}, [_mail, to(["none"])]) == set()
 	rules(_tainted, [_mail, to(["none"])]) == {"hold untrusted"}
@@ -56,6 +62,7 @@ test_a_read_that_reaches_outside_is_judged_likewise if {
 	rules(_tainted, [fetch, to(["user"])]) == set()
 	rules(_tainted, [fetch, to(["untrusted_tool"])]) == {"hold untrusted"}
 	rules(_tainted, [fetch, {"args": {"to": "never traced"}}]) == {"hold untrusted"}
+	rules(_tainted, [fetch, {"sources": [{"argument": "a", "origin": "none", "destination": true}]}]) == {"hold untrusted"}
 	rules(_tainted, [fetch, to([])]) == set()
 }
 

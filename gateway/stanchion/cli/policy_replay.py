@@ -22,7 +22,7 @@ from stanchion.policy.facts import CallFacts, Decision, PolicyInput, Reason, Req
 from stanchion.policy.parsers import parse_arguments
 from stanchion.upstream.prices import tariff_for
 
-_TRACED_BY = ("destinations", "allowed_destinations", "arguments")
+_TRACED_BY = ("destinations", "allowed_destinations", "destinations_from", "links", "arguments")
 
 
 async def replay_traffic(

@@ -54,6 +54,16 @@ class Lookup(Settings):
     """Likewise, that it did not. Without it, only a person can say so."""
 
 
+class ResultField(Settings):
+    """A field of other tools' JSON results that no outsider can choose."""
+
+    tools: tuple[str, ...]
+    field: str
+    """Its dotted name, which reaches through lists."""
+    where: dict[str, tuple[str, ...]] = {}
+    """Fields beside it, and globs that each of their values must match."""
+
+
 class ToolRule(Settings):
     risk: Risk = "write"
     approval: Literal["always", "untrusted", "never"] = "always"
@@ -62,6 +72,12 @@ class ToolRule(Settings):
     """Arguments that say where data or money goes."""
     allowed_destinations: tuple[str, ...] = ()
     """Addresses and hosts, or globs of them, that are always trusted."""
+    destinations_from: tuple[ResultField, ...] = ()
+    """Fields of otherwise untrusted results that may supply this tool's destinations."""
+    without_destination: Literal["hold", "allow"] = "hold"
+    """In a tainted session: `allow` if such a call touches only the user's own data."""
+    links: tuple[str, ...] = ()
+    """Arguments of free text whose links must be as trusted as a destination."""
     arguments: dict[str, ArgumentRule] = {}
     requires: tuple[str | Requirement, ...] = ()
     reveal: tuple[str, ...] = ()
