@@ -65,7 +65,7 @@ def _streamed(folder, upstream, seconds):
         return Target(stack.enter_context(gateway(folder / "streams", configuration(url))).url)
 
     def portkey(stack, url):
-        return stack.enter_context(peers.portkey(folder, url))[1]
+        return stack.enter_context(peers.portkey(folder, url, "portkey-streams"))[1]
 
     def first_token(target):
         with Client(target) as client:

@@ -34,9 +34,15 @@ def install():
 
     _HOME.mkdir(parents=True, exist_ok=True)
     python = _HOME / "litellm" / "bin" / "python"
+    # With newer versions of its HTTP server, Portkey answers every streamed request with 500.
+    older = {"@hono/node-server": "1.13.8", "@hono/node-ws": "1.2.0"}
+    for name, overrides in (("portkey", {}), ("portkey-streams", older)):
+        (_HOME / name).mkdir(exist_ok=True)
+        package = {"dependencies": {"@portkey-ai/gateway": PORTKEY}, "overrides": overrides}
+        (_HOME / name / "package.json").write_text(json.dumps(package))
     for command in (
-        ("npm", "install", "--silent", "--ignore-scripts", "--prefix", _HOME / "portkey",
-         f"@portkey-ai/gateway@{PORTKEY}"),
+        ("npm", "install", "--silent", "--ignore-scripts", "--prefix", _HOME / "portkey"),
+        ("npm", "install", "--silent", "--ignore-scripts", "--prefix", _HOME / "portkey-streams"),
         ("uv", "venv", "--quiet", "--clear", "--python", sys.executable, _HOME / "litellm"),
         ("uv", "pip", "install", "--quiet", "--python", python, f"litellm[proxy]=={LITELLM}"),
     ):  # fmt: skip
@@ -46,10 +52,10 @@ def install():
 
 
 @contextmanager
-def portkey(folder, upstream):
+def portkey(folder, upstream, build="portkey"):
     """Yields its process, and a target with no guards."""
     port = free_port()
-    script = _HOME / "portkey/node_modules/@portkey-ai/gateway/build/start-server.js"
+    script = _HOME / build / "node_modules/@portkey-ai/gateway/build/start-server.js"
     command = ("node", "--require", _HERE / "loopback.cjs", script, f"--port={port}", "--headless")
     env = {"TRUSTED_CUSTOM_HOSTS": "127.0.0.1", "NODE_ENV": "production"}
     headers = {
