@@ -4,13 +4,17 @@ Loading LiteLLM takes seconds, so all of these share one gateway.
 """
 
 import json
+import re
 import socket
 import ssl
+import struct
 import threading
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import anthropic
+import httpx
 import openai
 import pytest
 import trustme
@@ -53,7 +57,6 @@ def closed_port():
 @pytest.fixture(scope="module")
 def private(model_server, tmp_path_factory):
     """The scripted model's Messages and Chat behind a certificate of a private authority."""
-    import httpx
 
     class Relay(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -109,6 +112,7 @@ def gateway(model_server, closed_port, private, tmp_path_factory):
             "gemini": through("gemini/gemini-2.5-flash", api_key="k"),
             "nova": through("bedrock/amazon.nova-lite-v1:0", aws_region_name="us-east-1", **aws),
             "gpt": through("openai/gpt-4o", model_server.openai_url, api_key="k"),
+            "toolless": through("nscale/Qwen/QwQ-32B", model_server.openai_url, api_key="k"),
             "vllm/*": through("hosted_vllm/*", model_server.openai_url),
         },
         "tools": {"lookup": {"risk": "read"}},
@@ -120,6 +124,7 @@ def gateway(model_server, closed_port, private, tmp_path_factory):
         **{f"{name}_API_KEY": "key-of-the-environment" for name in ("OPENAI", "ANTHROPIC")},
     }
     with GatewayProcess(tmp_path_factory.mktemp("gateway"), config, env=env) as process:
+        assert "STRAY" not in process.log
         yield process
 
 
@@ -128,8 +133,7 @@ def quiet(gateway):
     """LiteLLM connects nowhere else, and prints nothing."""
     seen = len(gateway.log)
     yield
-    for word in ("STRAY", "LiteLLM", "litellm", "Traceback", "Warning", EMAIL, PROVIDER_KEY):
-        assert word not in gateway.log[seen:]
+    assert not re.sub(r".* is withheld from .*\n.*\n", "", gateway.log[seen:])
 
 
 @pytest.fixture(params=GRID, ids=GRID_IDS)
@@ -285,8 +289,6 @@ def test_silence_times_out_and_the_call_is_dropped(gateway, model, fault_at):
 
 @pytest.mark.parametrize("path", BODIES)
 def test_a_caller_who_leaves_ends_the_call(gateway, model, path):
-    import httpx
-
     model.say(Say("A long answer that never reaches its end. " * 3, fault="stall", fault_at=12))
     body = {"model": "together", "stream": True, **BODIES[path]}
     headers = {"x-api-key": KEY}
@@ -300,7 +302,7 @@ def test_a_caller_sets_none_of_litellms_parameters(gateway, model, closed_port, 
     own = {
         **dict.fromkeys(("api_base", "base_url"), f"http://127.0.0.1:{closed_port}"),
         **dict.fromkeys(("api_key", "mock_response", "aws_region_name"), "planted"),
-        **dict.fromkeys(("extra_headers", "headers", "extra_body", "metadata"), {"x": "planted"}),
+        **{key: {"x": "planted"} for key in ("extra_headers", "headers", "extra_body", "metadata")},
         "custom_llm_provider": "openai",
         "success_callback": ["langfuse"],
         "model_list": [{"model_name": "planted"}],
@@ -325,6 +327,16 @@ def test_what_cannot_be_translated_is_refused(gateway, model):
     assert "compacted" in refusal("/v1/responses/compact")
     assert "name" in refusal(model="vllm/../other")
     assert len(model.requests) == 1
+
+
+def test_neither_tools_nor_the_output_limit_are_dropped(gateway, model):
+    conversation = Talk(gateway, "chat", False)
+    conversation.model, conversation.options = "toolless", {"max_completion_tokens": 77}
+    conversation.ask("Hello")
+    assert model.last.body["max_tokens"] == 77
+    conversation.tools = {"lookup": "A tool."}
+    with pytest.raises(openai.BadRequestError, match="`tools` cannot be used"):
+        conversation.ask("Look it up")
 
 
 def test_a_provider_that_stores_responses_continues_them(gateway, model):
@@ -370,20 +382,39 @@ def gemini(seen):
 
 
 def converse(seen):
-    call = {"toolUseId": "tooluse_1", "name": "lookup", "input": {"email": placeholder(seen)}}
-    output = {"message": {"role": "assistant", "content": [{"toolUse": call}]}}
+    call, arguments = {"toolUseId": "tooluse_1", "name": "lookup"}, {"email": placeholder(seen)}
     usage = {"inputTokens": 100, "outputTokens": 10, "totalTokens": 110}
-    return Say(body={"output": output, "stopReason": "tool_use", "usage": usage})
+    if "stream" not in seen.path:
+        message = {"role": "assistant", "content": [{"toolUse": {**call, "input": arguments}}]}
+        return Say(body={"output": {"message": message}, "stopReason": "tool_use", "usage": usage})
+    first = {"contentBlockIndex": 0}
+    events = {
+        "messageStart": {"role": "assistant"},
+        "contentBlockStart": {**first, "start": {"toolUse": call}},
+        "contentBlockDelta": {**first, "delta": {"toolUse": {"input": json.dumps(arguments)}}},
+        "contentBlockStop": first,
+        "messageStop": {"stopReason": "tool_use"},
+        "metadata": {"usage": usage, "metrics": {"latencyMs": 1}},
+    }
+    kind = {"content-type": "application/vnd.amazon.eventstream"}
+    return Say(events=[aws_event(*event) for event in events.items()], headers=kind)
 
 
-@pytest.mark.parametrize(
-    ("name", "speak", "api", "stream"),
-    [("gemini", gemini, *cell) for cell in GRID]
-    + [("nova", converse, api, stream) for api, stream in GRID if not stream],
-)
-def test_providers_with_an_api_of_their_own(gateway, model, name, speak, api, stream):
-    conversation = Talk(gateway, api, stream, tools=["lookup"])
-    conversation.model = name
+def aws_event(kind, event):
+    def summed(data):
+        return data + struct.pack(">I", zlib.crc32(data))
+
+    headers = b"".join(
+        bytes([len(name)]) + name + struct.pack(">BH", 7, len(value)) + value
+        for name, value in ((b":event-type", kind.encode()), (b":message-type", b"event"))
+    )
+    rest = headers + json.dumps(event).encode()
+    return summed(summed(struct.pack(">II", len(rest) + 16, len(headers))) + rest)
+
+
+@pytest.mark.parametrize(("name", "speak"), [("gemini", gemini), ("nova", converse)])
+def test_providers_with_an_api_of_their_own(talk, gateway, model, name, speak):
+    conversation = talk(name, True, tools=["lookup"])
     model.say(speak)
     answer = conversation.ask(f"Find {EMAIL}")
     assert answer.calls == [("lookup", {"email": EMAIL})]

@@ -19,7 +19,7 @@ Send = Callable[[Any], Awaitable[None]]
 _REMEMBERED = 5000
 _LONGEST_STALL = 120
 _APIS = {"/chat/completions": chat, "/messages": messages, "/responses": responses}
-_FOREIGN = re.compile(r"(?i)generateContent$|/converse$")  # these need a `body` or `events`
+_FOREIGN = re.compile(r"(?i)generateContent$|/converse")  # these need a `body` or `events`
 _STORED = re.compile(r"/responses/(resp_\w+)(/cancel|/input_items)?")
 
 

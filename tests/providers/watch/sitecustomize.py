@@ -1,4 +1,4 @@
-"""Loaded into the gateway under test: refuses and logs any connection that the test did not name."""
+"""Runs in the gateway under test. It refuses and logs any connection that was not named."""
 
 import os
 import sys

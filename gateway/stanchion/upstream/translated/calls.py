@@ -42,6 +42,8 @@ async def answer(
     if bridged and (request.continues or "prompt" in arguments):
         advice = "Its provider stores nothing: send the whole conversation in `input`."
         raise untranslatable("`previous_response_id`, or any stored item or prompt,", advice)
+    if bridged or dialect in (CHAT, MESSAGES):
+        _keep_essentials(litellm, arguments)
     result = await getattr(litellm, function)(**arguments)
     if not outgoing.stream:
         yield jsonio.encode(plain(result))
@@ -52,6 +54,21 @@ async def answer(
             yield data
     if dialect is CHAT:
         yield b"data: [DONE]\n\n"
+
+
+def _keep_essentials(litellm: Any, arguments: Arguments) -> None:
+    """LiteLLM drops what a provider does not take. It must not drop the tools or the limit."""
+    model, provider, *_ = litellm.get_llm_provider(
+        arguments["model"], arguments.get("custom_llm_provider")
+    )
+    if not (taken := litellm.get_supported_openai_params(model, provider)):
+        return
+    taken = {*taken, *arguments.get("allowed_openai_params", ())}
+    if "max_completion_tokens" in arguments and "max_completion_tokens" not in taken:
+        arguments["max_tokens"] = arguments.pop("max_completion_tokens")
+    if arguments.get("tools") and "tools" not in taken:
+        advice = "If it does take tools, add `allowed_openai_params: [tools]` to its `litellm`."
+        raise untranslatable("`tools`", advice)
 
 
 def _own_client(provider: Arguments) -> Arguments:

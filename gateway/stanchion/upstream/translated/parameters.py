@@ -64,11 +64,11 @@ def provider_arguments(model: Model, upstream_name: str, outgoing: Outgoing) -> 
         arguments |= {**model.litellm, "model": upstream_name}
     else:
         arguments = _native_provider(model, upstream_name) | arguments
-    headers = {name: value.get_secret_value() for name, value in model.headers.items()}
+    headers = {"traceparent": outgoing.traceparent}
     if beta := outgoing.headers.get("anthropic-beta"):
-        headers.setdefault("anthropic-beta", beta)
-    if headers := headers | arguments.get("extra_headers", {}):
-        arguments["extra_headers"] = headers
+        headers["anthropic-beta"] = beta
+    headers |= {name: value.get_secret_value() for name, value in model.headers.items()}
+    arguments["extra_headers"] = headers | arguments.get("extra_headers", {})
     if model.forward_credential:
         sent = callers_credential(outgoing)
         own = sent.get("x-api-key") or sent.get("authorization", "").partition(" ")[2]
@@ -77,7 +77,7 @@ def provider_arguments(model: Model, upstream_name: str, outgoing: Outgoing) -> 
 
 
 def _native_provider(model: Model, name: str) -> Arguments:
-    """With a URL and a key, since LiteLLM would take those that are missing from the environment."""
+    """With a URL and a key, or LiteLLM would take them from the environment."""
     if model.api == "anthropic":
         return {"model": f"anthropic/{name}", "api_base": _ANTHROPIC, "api_key": _NO_KEY}
     # Under `openai/` it calls the Responses API, which few compatible servers have.
