@@ -20,7 +20,7 @@ def command(port: int, admin_port: int, leave: bool) -> None:
     Runs it in a temporary folder, between a sample agent and a scripted model, and stays up for
     your own requests. If a port is taken, a free one is used.
     """
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     click.echo("Starting the gateway, between a sample agent and a scripted model that misbehaves.")
     click.echo("All people and orders are invented.")

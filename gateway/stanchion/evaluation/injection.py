@@ -23,7 +23,7 @@ def parse_case(record: Record, channel: Channel) -> Case:
     """`channel` is for rows that name none."""
     planted = _LABELS.get(str(record.fields.get("label")).strip().lower())
     if planted is None:
-        raise record.error("`label` must be 1 (planted) or 0 (clean)")
+        raise record.error("`label` must be 1 (planted) or 0 (clean). For triage, pass --agent")
     return Case(record.text(), record.channel(channel), planted)
 
 

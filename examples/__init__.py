@@ -1,0 +1,1 @@
+"""Five agents behind the gateway. Run one with `python -m examples NAME`."""
