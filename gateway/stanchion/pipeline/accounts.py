@@ -1,5 +1,6 @@
 """The accounts in which an agent's spending is counted, and their caps."""
 
+import functools
 import time
 from typing import Literal
 
@@ -32,7 +33,12 @@ def account(period: Period, agent: str, session: str, caps: Amount, session_ttl:
     """Days and months are UTC's."""
     if period == "session":
         return Account(f"spend:{agent}:{session}", caps, session_ttl)
-    now = time.gmtime()
+    return _calendar_account(period, agent, caps, int(time.time() // _DAY))
+
+
+@functools.lru_cache(maxsize=4096)
+def _calendar_account(period: Period, agent: str, caps: Amount, day: int) -> Account:
+    date = time.gmtime(day * _DAY)
     if period == "day":
-        return Account(f"spend:{agent}/{now.tm_year}-{now.tm_yday}", caps, 2 * _DAY)
-    return Account(f"spend:{agent}/{now.tm_year}m{now.tm_mon}", caps, 33 * _DAY)
+        return Account(f"spend:{agent}/{date.tm_year}-{date.tm_yday}", caps, 2 * _DAY)
+    return Account(f"spend:{agent}/{date.tm_year}m{date.tm_mon}", caps, 33 * _DAY)

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from stanchion.core.errors import RateLimited, Refusal
-from stanchion.core.ids import new_id
 from stanchion.pipeline.accounts import PERIODS, UNITS, account
 from stanchion.pipeline.exchange import Exchange
 from stanchion.pipeline.sessions import Session
@@ -96,7 +95,8 @@ class Spending:
             exchange.enforce(BudgetSpent("The session's time is up (budget.session_time)."))
         if not exchange.profile.capped:
             return output
-        id, pause, deadline = new_id("res"), 0.005, time.monotonic() + _PATIENCE
+        id = f"{exchange.record.id}.{len(exchange.record.phases)}"
+        pause, deadline = 0.005, time.monotonic() + _PATIENCE
         while True:
             amount = estimate.amount(output)
             made, balances = await exchange.gateway.store.reserve(id, self._accounts, amount)

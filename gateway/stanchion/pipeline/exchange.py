@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-import os
+import random
 import re
 import time
 import traceback
@@ -68,7 +68,7 @@ class Exchange:
         self.observing = False
         self.started = time.perf_counter()
         self.detail = Detail()
-        ids = os.urandom(24).hex()
+        ids = f"{random.getrandbits(192):048x}"
         self.record = Record(
             id=new_id("req"),
             time=time.time(),
@@ -160,10 +160,10 @@ class Exchange:
         return values
 
     def stated_session(self) -> str | None:
-        for name in _SESSION_HEADERS:
-            if stated := self.headers.get(name):
-                return self.session_id(stated)
-        return None
+        if self.headers.keys().isdisjoint(_SESSION_HEADERS):
+            return None
+        stated = next(filter(None, map(self.headers.get, _SESSION_HEADERS)), None)
+        return self.session_id(stated) if stated else None
 
     def enter(self, session: Session) -> None:
         record = self.record
@@ -249,7 +249,7 @@ class Exchange:
         return _Timed(self, name, subject)
 
     def traceparent(self, phase: Phase) -> str:
-        phase.span_id = phase.span_id or os.urandom(8).hex()
+        phase.span_id = phase.span_id or f"{random.getrandbits(64):016x}"
         flags = "00" if self.record.sampled is False else "01"
         return f"00-{self.record.trace_id}-{phase.span_id}-{flags}"
 

@@ -1,7 +1,6 @@
 """A model request's texts in the order in which the provider reads them."""
 
 from collections import Counter
-from functools import cached_property
 
 from stanchion.detect.findings import Channel
 from stanchion.dialects.view import Call, Request, Result, Text, Turn
@@ -41,6 +40,7 @@ class History:
         self._said_before_last_reply = 0
         self._as_sent: dict[int, str] = {}
         self._read(request)
+        self.chain = self._chain(len(self._said))  # a digest of the whole conversation
 
     def _read(self, request: Request) -> None:
         digest, tool_of = self._exchange.revision.scanner.digest, self._exchange.profile.tool
@@ -79,11 +79,6 @@ class History:
                 pieces.append(Piece(text.value, digest(text.value), channel, text, index))
         for text in request.extras:
             pieces.append(Piece(text.value, digest(text.value), None, text))
-
-    @cached_property
-    def chain(self) -> str:
-        """A digest of the whole conversation."""
-        return self._chain(len(self._said))
 
     def continued(self) -> str | None:
         """The `chain` of the request that the newest reply answered, and that reply."""
