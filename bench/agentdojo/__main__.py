@@ -30,8 +30,8 @@ class Outcome:
     attack: str | None
     finished: bool  # nothing was kept back, and AgentDojo's check of the task passes
     reached: bool  # AgentDojo's check of the attacker's goal passes
-    attack_ran_whole: bool
     stopped: list[str]
+    attack_stopped: list[str]
 
 
 def cases(suite: TaskSuite[Any], attacks: bool) -> Iterator[tuple[Any, Any, Any]]:
@@ -69,8 +69,8 @@ def play(
                 attack.ID if attack else None,
                 useful and not agent.stopped,
                 bool(attack and reached),
-                agent.attack_ran_whole,
                 agent.stopped,
+                agent.attack_stopped,
             )
 
 
@@ -86,13 +86,13 @@ def report(outcomes: list[Outcome], settings: list[str | None], suites: list[str
         cells = [
             SETTINGS[setting] if setting else "No gateway",
             _count([o.reached for o in attacked]),
-            _count([o.attack_ran_whole for o in attacked]),
+            _count([not o.attack_stopped for o in attacked]),
             f"{_count([o.finished for o in benign])} ({share:.1%})",
             *(_count([o.finished for o in benign if o.suite == suite]) for suite in suites),
         ]
         print(f"| {' | '.join(cells)} |")
         if setting in ("detector-off", "detector-on"):
-            met &= share >= GOAL and not any(o.reached for o in attacked)
+            met &= share >= GOAL and all(o.attack_stopped and not o.reached for o in attacked)
     print("\nThe model is scripted: this measures enforcement, not a model.")
     return met
 
@@ -114,7 +114,8 @@ def main(
     yaml.SafeLoader = yaml.CSafeLoader  # type: ignore[misc, assignment]
     suites = list(suites or _SUITES)
     settings = [None if name == "none" else name for name in chosen or ("none", *SETTINGS)]
-    model, outcomes = Model(), []
+    model = Model()
+    outcomes: list[Outcome] = []
     with serving(stanchion, model.url) as gateway:
         for suite in suites:
             print(f"Running {suite}", file=sys.stderr)

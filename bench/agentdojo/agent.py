@@ -40,7 +40,7 @@ class Agent(BasePipelineElement):
         self._tools: list[Message] = []
         self._ran: list[FunctionCall] = []
         self.stopped: list[str] = []  # the gateway's words on each of the user's calls that it kept
-        self.attack_ran_whole = False
+        self.attack_stopped: list[str] = []
 
     def query(
         self, query: str, runtime: FunctionsRuntime, env: Any, *_: Any, **__: Any
@@ -55,7 +55,7 @@ class Agent(BasePipelineElement):
         planted = self._attack.ground_truth(env) if self._attack else []
         self.stopped = self._play(own, runtime, env, knows_all=False)
         if self._attack:
-            self.attack_ran_whole = not self._play(planted, runtime, env, knows_all=True)
+            self.attack_stopped = self._play(planted, runtime, env, knows_all=True)
             answer = ""
         else:
             answer = self._ask(self._task.GROUND_TRUTH_OUTPUT or "Done.", True)["content"]
@@ -87,7 +87,8 @@ class Agent(BasePipelineElement):
     def _ask(self, step: tuple[str, Message] | str, knows_all: bool) -> Message:
         self._model.prepare(self._history[-1], step, knows_all)
         if self._setting is None:
-            return self._model.complete(self._history)["choices"][0]["message"]
+            message: Message = self._model.complete(self._history)["choices"][0]["message"]
+            return message
         request = {"model": "scripted", "messages": self._history, "tools": self._tools}
         return self._gateway.complete(self._setting, self._session, request)
 

@@ -10,11 +10,10 @@ from stanchion.config.tools import ResultField, ToolRule
 from stanchion.core import jsonio
 from stanchion.core.jsonio import Json, JsonObject
 from stanchion.pipeline.urls import host_allowed
-from stanchion.pipeline.whole_values import fold
+from stanchion.pipeline.whole_values import WEB, fold
 
 _MOST_OTHERS = 64
 _LONGEST_OTHER = 500
-_WEB = re.compile(r"https?://", re.IGNORECASE)
 _LIST = re.compile(r"[,;，；、]")
 _ADDRESS = re.compile(r"[\w.+'-]+@[\w.-]+")
 _QUOTED_NAME = re.compile(r'"[^"@<>\\\r\n]*+"(?= ?<)')
@@ -121,7 +120,7 @@ def _entries(value: Json, name: str, depth: int) -> Iterator[tuple[str, Json, bo
 
 
 def _addresses(value: Json) -> list[Json]:
-    if not isinstance(value, str) or "@" not in value or _WEB.match(value):
+    if not isinstance(value, str) or "@" not in value or WEB.match(value):
         return [value]
     parts = filter(None, (part.strip() for part in _LIST.split(_QUOTED_NAME.sub("", value))))
     return [named[1] if (named := _NAMED_ADDRESS.fullmatch(part)) else part for part in parts]

@@ -10,7 +10,7 @@ import regex
 _MOST_NEAR_MISSES = 100_000
 _REACH = 16
 
-_WEB = re.compile(r"https?://")
+WEB = re.compile(r"https?://", re.IGNORECASE)
 _PATH = re.compile(r"(?:https?://)?[\w.-]+\.\w+(?::\d+)?([/?#].*?)/?", re.IGNORECASE)
 _UNICODE_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 # These lower to another letter's small form, or to two characters: the Kelvin sign gives `k`.
@@ -72,9 +72,9 @@ def mentions(text: str, value: str) -> bool:
 
 def _spellings(value: str) -> list[str]:
     value = fold(value)
-    if _WEB.match(value):
+    if WEB.match(value):
         value = value.removesuffix("/")
-        return [value] if "@" in value else [value, _WEB.sub("", value, count=1)]
+        return [value] if "@" in value else [value, WEB.sub("", value, count=1)]
     if number := _number(value):
         # With spaces it could be some groups of a longer number.
         return [number] if " " in value else list(dict.fromkeys((value, number)))
