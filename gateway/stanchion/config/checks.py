@@ -127,4 +127,5 @@ def _types_named(config: Config) -> Iterator[tuple[Place, str]]:
 def _revealed(place: Place, rules: Iterable[tuple[str, ToolRule]]) -> Iterator[tuple[Place, str]]:
     for tool, rule in rules:
         for index, kind in enumerate(rule.reveal):
-            yield (*place, tool, "reveal", index), kind
+            if not any(matches(known, [kind]) for known in KNOWN_TYPES):
+                yield (*place, tool, "reveal", index), kind

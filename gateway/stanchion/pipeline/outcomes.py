@@ -35,4 +35,4 @@ class Failures:
 
     def failed(self, result: str, flag: bool | None) -> bool:
         head = result[:_HEAD].strip()
-        return flag or any(form.search(head) for form in self._forms)
+        return flag or any(form.search(head, concurrent=False) for form in self._forms)

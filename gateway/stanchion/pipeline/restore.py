@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from stanchion.config.lookup import matches
 from stanchion.config.tools import ToolRule
 from stanchion.core import jsonio
 from stanchion.core.jsonio import Json, JsonObject
@@ -15,6 +16,12 @@ from stanchion.policy.facts import Unrestored
 _BEGINNING = re.compile(r"<(?:[A-Z][A-Z0-9_]{0,63}(?:_[a-z0-9]{0,8})?)?\Z")
 _URL_REST = re.compile(rf"(?:{PLACEHOLDER.pattern}|[^\s<>\"'`)\]，。；]){{1,2000}}")
 _WHOLE_URL = re.compile(r"\s*(?:https?|wss?|ftp):", re.IGNORECASE)
+_URL_ARGUMENT = re.compile(r"(?:\A|[._-])(?i:ur[li]s?|href)\Z|[a-z]U(?:r[li]|R[LI])s?\Z")
+_AS_HOST = re.compile(rf"{PLACEHOLDER.pattern}[\w-]{{0,63}}(?:\.[\w-]{{1,63}}){{2,8}}[/?#]")
+# Models often drop a placeholder's brackets, and sometimes escape them.
+_BARE = re.compile(
+    r"(?:(?P<escaped>%3[Cc]|&lt;)|(?<![<A-Z_]))(?P<name>[A-Z][A-Z0-9_]{0,63}_[a-z0-9]{8})(?![a-z0-9])"
+)
 _LOOK_BACK = 20_000
 
 
@@ -27,12 +34,10 @@ class Restorer:
     def fill(self, text: str) -> str:
         return PLACEHOLDER.sub(lambda match: self.vault.value_of(match[0]) or match[0], text)
 
-    def fill_contacts(self, text: str) -> str:
-        contacts = RestoringFilter(self, in_json=False)
-        return contacts.feed(text) + contacts.close()
-
     def may_enter(self, beginning: str, rest: str, hosts: Sequence[str] = ()) -> bool:
         """Whether values may go into a URL: its host is allowed, or it is where they came from."""
+        if len(beginning) > _LOOK_BACK // 2:
+            return False  # Its true beginning may be out of sight.
         if leads_to_allowed_host(beginning, (*self._hosts, *hosts)):
             return True
         url = self.fill(beginning + rest).rstrip(".,;:!?")
@@ -52,6 +57,17 @@ class Restorer:
             for mask, kind in masks.items():
                 if mask in leaf:
                     problems[Unrestored(name, kind, "unknown")] = None
+
+            def bracketed(bare: re.Match[str]) -> str:
+                whole = f"<{bare['name']}>"
+                if self.vault.value_of(whole) is None:
+                    return bare[0]
+                if bare["escaped"]:
+                    problems[Unrestored(name, bare["name"][:-9], "unknown")] = None
+                return bare[0] if bare["escaped"] else whole
+
+            if "_" in leaf and self.vault.values:
+                leaf = _BARE.sub(bracketed, leaf)
             for match in PLACEHOLDER.finditer(leaf):
                 if problem := self._problem(name, leaf, match, rule):
                     problems[problem] = None
@@ -67,14 +83,20 @@ class Restorer:
             # One that somebody typed, or that a file holds, is just text.
             typed = any(match[0] in origin.text for origin in self._transcript.origins)
             return None if typed else Unrestored(name, kind, "unknown")
-        if kind not in CONTACT_TYPES and kind not in rule.reveal:
+        if kind not in CONTACT_TYPES and not matches(kind, rule.reveal):
             return Unrestored(name, kind, "not_revealed")
         argument = rule.arguments.get(name)
         before = leaf[max(0, match.start() - _LOOK_BACK) : match.start()]
-        whole = (argument and argument.kind == "url") or (
-            _WHOLE_URL.match(leaf) and "\n" not in before.strip()
+        whole = (
+            (argument and argument.kind == "url")
+            or _URL_ARGUMENT.search(name)
+            or (_WHOLE_URL.match(leaf) and "\n" not in before.strip())
         )
         start = 0 if whole else _url_start(before)
+        if whole:
+            before = leaf[: min(match.start(), _LOOK_BACK)]
+        elif start is None and _AS_HOST.match(leaf, match.start()):
+            start = len(before)
         if start is None:
             return None
         tail = _URL_REST.match(leaf, match.start())

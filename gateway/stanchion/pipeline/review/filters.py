@@ -7,7 +7,8 @@ from stanchion.detect.pii.stream import SensitiveStream
 from stanchion.dialects.view import Request, TextFilter, TextKind
 from stanchion.pipeline.restore import Restorer, RestoringFilter
 from stanchion.pipeline.review.leaks import LeakFilter
-from stanchion.pipeline.review.links import LINK, LinkReview
+from stanchion.pipeline.review.links import LINK, LINK_IN_JSON, LinkReview
+from stanchion.pipeline.review.markup import Markup
 from stanchion.pipeline.review.patterns import PatternFilter, forbidden
 from stanchion.pipeline.screening import Screening
 from stanchion.pipeline.transcript import Transcript
@@ -45,7 +46,7 @@ class Filters:
                 anywhere = settings.prompt_leak == "anywhere"
                 stages.append(LeakFilter(prompts, self._leak, anywhere=anywhere))
             if settings.links:
-                stages.append(PatternFilter(LINK, self._link))
+                stages.append(self._link_filter())
         if self._vault.values:
             in_json = kind == "said" and self._in_json
             stages.append(RestoringFilter(self.restorer, in_json=in_json))
@@ -53,6 +54,11 @@ class Filters:
             patterns = forbidden(settings.forbidden, settings.forbidden_patterns)
             stages += [PatternFilter(pattern, self._forbidden) for pattern in patterns]
         return stages
+
+    def reviewed(self, text: str) -> str:
+        """For words of the model's that the gateway repeats, such as a name in a reason."""
+        chain = self("said")
+        return chain.feed(text) + chain.close()
 
     def shown(self, value: str, kind: str) -> str:
         """A sensitive value that the model wrote stays only if this conversation holds it."""
@@ -73,19 +79,25 @@ class Filters:
 
     @cached_property
     def _links(self) -> LinkReview:
-        return LinkReview(self.restorer, self._transcript, self._exchange.agent.allowed_hosts)
+        hosts = self._exchange.agent.allowed_hosts
+        return LinkReview(self.restorer, self._transcript, hosts, in_json=self._in_json)
 
-    def _link(self, url: str, before: str) -> str:
-        replacement = self._links.replacement(url, before)
-        if replacement is None:
-            return url
-        self.findings["link"] = None
-        return replacement
+    def _link_filter(self) -> TextFilter:
+        markup = Markup(in_json=self._in_json)
+
+        def review(url: str, since: str) -> str:
+            replacement = self._links.replacement(url, fetched=markup.fetches(since, url))
+            if replacement is None:
+                return url
+            self.findings["link"] = None
+            return replacement
+
+        return PatternFilter(LINK_IN_JSON if self._in_json else LINK, review)
 
     def _leak(self) -> None:
         self.findings["prompt_leak"] = None
 
-    def _forbidden(self, _term: str, _before: str) -> str:
+    def _forbidden(self, _term: str, _since: str) -> str:
         self.findings["forbidden"] = None
         return _REMOVED
 
