@@ -1,5 +1,6 @@
 """Which session a model request belongs to."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from stanchion.pipeline.sessions import Session
 
 _FORK = b"~"  # before a session id that was reached by text alone
 _UNIQUE_ID = 16  # shorter call ids, such as `call_1`, recur in other conversations
+_HOLD = re.compile(r"hold_[0-9a-f]{27}")
 
 
 class Lineage:
@@ -20,6 +22,7 @@ class Lineage:
         self._exchange = exchange
         self._history = history
         self._stated = exchange.stated_session()
+        self._names_a_hold = False
         self._stored = [stored_link(exchange, id) for id in history.request.continues]
 
     def keys(self) -> list[str]:
@@ -31,13 +34,23 @@ class Lineage:
             last = next((seen.call for seen in reversed(self._history.calls) if seen.call), None)
             if last and len(last.id) >= _UNIQUE_ID:
                 keys.append(self._exchange.link("call", last.id))
+            if continued and (hold := self._hold_named()):
+                self._names_a_hold = True
+                keys.append(self._exchange.link("hold", hold))
         return keys
+
+    def _hold_named(self) -> str | None:
+        texts = self._history.request.turns[self._history.last_reply].texts
+        found = _HOLD.search(texts[-1].value) if texts else None
+        return found[0] if found else None
 
     async def session(self, links: Sequence[bytes | None], resumed: str | None) -> Session:
         exchange = self._exchange
         sessions, agent, user = exchange.gateway.sessions, exchange.agent_name, exchange.record.user
         if not all(links[: len(self._stored)]):
             raise not_stored()
+        if self._names_a_hold and any(links[:-1]):
+            links = links[:-1]  # A model can be made to name someone else's.
         found = [link for link in links if link]
         linked = next((link.decode() for link in found if not link.startswith(_FORK)), None)
         if id := resumed or self._stated or linked:
@@ -72,6 +85,9 @@ class Lineage:
             ours = session.memory.steps or session.memory.holds
             after = exchange.link("after", self._history.chain + fingerprint)
             links[after] = id if ours else _FORK + id
+            for hold, open in session.memory.holds.items():
+                if open:
+                    links[exchange.link("hold", hold)] = id
             for call in reply.calls:
                 if len(call.id) >= _UNIQUE_ID:
                     links[exchange.link("call", call.id)] = id

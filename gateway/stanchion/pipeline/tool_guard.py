@@ -14,6 +14,7 @@ from stanchion.core.jsonio import Json, JsonObject
 from stanchion.pipeline.budget import BudgetSpent, Estimate, Spending
 from stanchion.pipeline.documents import Document
 from stanchion.pipeline.exchange import Exchange
+from stanchion.pipeline.intake import EXCERPT
 from stanchion.pipeline.judge import Judge, Proposal
 from stanchion.pipeline.memory import Origin, Step, StepStatus
 from stanchion.pipeline.pieces import Piece
@@ -103,7 +104,7 @@ class ToolGuard:
         self._judge = Judge(screening, self._transcript)
         id = step.id if step else new_id("call")
         proposal = self._judge.propose(id, name, arguments, schema, read_only=read_only)
-        if exchange.observing:
+        if exchange.observing or step:
             proposal.arguments = arguments
         # What the model was not seen to propose may have been steered by anything.
         proposal.tainted = step.tainted if step else True
@@ -147,7 +148,11 @@ class ToolGuard:
             if call and (uninspected or not trusted):
                 screening.taint()
             if call:
-                shown = jsonio.encode_text(screened)[:1000]
+                shown = jsonio.encode_text(screened)
+                leaves_values = exchange.agent.in_house and screening.vault.values
+                shown = (
+                    screening.vault.conceal(shown, EXCERPT) if leaves_values else shown[:EXCERPT]
+                )
                 exchange.detail.excerpts.append(Excerpt("tool_result", shown, call.record.tool))
             facts = RequestFacts(
                 pii=tuple(sorted(screening.new_types)),

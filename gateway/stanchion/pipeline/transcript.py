@@ -97,6 +97,7 @@ class Transcript:
             step.status = "failed" if self._failed(seen) else "ok"
         if known:
             step.action, step.recorded = known.action, known.recorded
+            step.proposed, step.tainted, step.sources = known.proposed, known.tainted, known.sources
             if known.recorded:
                 step.status, step.result = known.status, known.result
         return step
@@ -133,7 +134,10 @@ class Transcript:
         kept = replace(
             step, args=step.args if small else {}, result=_shortened(step.result), time=time.time()
         )
-        self._session.remember("steps", step_name(step), kept)
+        earlier = self._session.memory.steps.get(step_name(step))
+        if earlier and earlier.recorded and not (step.recorded or step.proposed):
+            kept.id += " again"  # A withheld repeat with the same id does not erase an outcome.
+        self._session.remember("steps", step_name(kept), kept)
 
     def _carried(self) -> dict[str, Origin]:
         history = self._history

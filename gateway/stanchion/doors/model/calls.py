@@ -8,7 +8,8 @@ from stanchion.actions.action import Action
 from stanchion.dialects.view import Call, Reply
 from stanchion.doors.model.reviewing import CUT_SHORT
 from stanchion.doors.model.visit import Visit
-from stanchion.pipeline.judge import Proposal
+from stanchion.pipeline.judge import Judge, Proposal
+from stanchion.pipeline.memory import Step
 from stanchion.policy.facts import Decision
 
 _USED = "Its approval was used by an identical call."
@@ -19,7 +20,7 @@ class Verdict:
     call: Call
     proposal: Proposal
     decision: Decision
-    fate: Literal["released", "refused", "pending"]
+    fate: Literal["released", "refused", "pending", "delivered"]  # the last: with an earlier copy
     why: str  # redacted
     action: Action | None = None
 
@@ -28,7 +29,21 @@ class Verdict:
         """A model that is going in circles is not asked again."""
         return self.fate == "refused" and "loop" not in self.proposal.record.rules
 
+    @property
+    def is_stopped(self) -> bool:
+        return self.fate in ("refused", "pending")
+
+    def step(self, judge: Judge) -> Step:
+        assert self.fate != "delivered"
+        step = judge.step(self.proposal, self.fate)
+        step.result = self.why if self.fate == "refused" else ""
+        return step
+
     def for_model(self) -> str:
+        if self.fate == "delivered":
+            return (
+                "The agent was given this call earlier. Its result is not here. Do not repeat it."
+            )
         if self.action and self.fate == "pending":
             return (
                 f"This call has not run. It is waiting for a person's approval as {self.action.id}."
@@ -59,13 +74,15 @@ class Calls:
                     verdict.fate = "pending" if decision.verdict == "hold" else "refused"
                     verdict.why = " ".join(proposal.record.reasons)
                 elif reply.choices == 1:
-                    visit.transcript.steps.append(visit.judge.step(proposal, "released"))
+                    visit.transcript.steps.append(verdict.step(visit.judge))
                 verdicts.append(verdict)
         return verdicts
 
     async def hold(self, verdicts: list[Verdict], earlier: dict[str, str]) -> None:
         """`earlier` names, by call, the holds of a reply that is being delivered again."""
         for verdict in verdicts:
+            if verdict.fate == "delivered":
+                continue
             proposal = verdict.proposal
             known = earlier.get(proposal.key)
             action = await self._actions.get(known) if known else None

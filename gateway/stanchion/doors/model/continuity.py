@@ -18,6 +18,7 @@ class Continuity:
         self._exchange = visit.exchange
         self._session = visit.session
         self.hidden: list[JsonObject] = []  # attempts that were refused before the client saw them
+        self._spliced: set[str] = set()
 
     async def take_results(self) -> None:
         """Count each new result once, and keep what a later request will not repeat."""
@@ -38,11 +39,19 @@ class Continuity:
             )
             if step.action:
                 await self._exchange.gateway.actions.report(step.action, ok)
-            if continuable:
+            if continuable or self._is_required(step.tool):
                 transcript.keep(step)
         if continuable:
             session.mark("turn", transcript.turn)
             transcript.keep_origins()
+
+    def _is_required(self, tool: str) -> bool:
+        """Then the tool door, which sees no history, may ask how the call ended."""
+        exchange = self._exchange
+        rules = (*exchange.revision.config.tools.values(), *exchange.agent.tool_rules.values())
+        return any(
+            each.tool == tool for rule in rules if rule.requires for each in rule.requirements
+        )
 
     def map_back(self) -> None:
         """Put back the turns that the provider knows, and what we told it between them."""
@@ -51,9 +60,10 @@ class Continuity:
         if self._exchange.agent.pii.note:
             request.add_system_note(NOTE)
         if memory.splices or memory.notes:
-            for turn, key in zip(request.turns, visit.history.turn_keys(), strict=True):
-                if key in memory.splices and turn.role == "assistant":
-                    request.replace_turn(turn, memory.splices[key])
+            keys = visit.history.turn_keys()
+            for turn, key, before in zip(request.turns, keys, ["", *keys], strict=False):
+                if turn.role == "assistant" and (items := memory.splices.get(f"{before} {key}")):
+                    request.replace_turn(turn, items)
                 if key in memory.notes:
                     request.insert_after(turn, memory.notes[key])
         for id in request.continues:
@@ -96,7 +106,8 @@ class Continuity:
         visit = self._visit
         self._session.mark("turn", visit.transcript.turn)
         for verdict in verdicts:
-            visit.transcript.keep(visit.judge.step(verdict.proposal, verdict.fate))
+            if verdict.fate != "delivered":
+                visit.transcript.keep(verdict.step(visit.judge))
             if verdict.action:
                 untold = verdict.action.status != "expired" and verdict.fate == "pending"
                 self._session.remember("holds", verdict.action.id, untold)
@@ -107,10 +118,21 @@ class Continuity:
         """For a turn that has lost calls, or gained text of ours."""
         errors = {v.call.id: self._dialect.tool_errors([(v.call, v.for_model())]) for v in gone}
         answers = self._dialect.tool_errors([(v.call, v.for_model()) for v in gone]) if gone else []
-        key = self._visit.history.key_of_next(reply.turn(choice))
+        self._spliced.add(key := self._splice_key(reply.turn(choice)))
         self._session.remember("splices", key, [*self.hidden, *items, *answers])
         if errors and self._visit.request.stored:
             self._session.remember("owed", reply.id, errors)
+
+    def _splice_key(self, reply: Turn) -> str:
+        """With the turn before it, since a text or a short call id can recur in a session."""
+        history = self._visit.history
+        return f"{''.join(history.turn_keys()[-1:])} {history.key_of_next(reply)}"
+
+    def _drop_stale_splice(self, reply: Turn) -> None:
+        """One that was made for an earlier answer to the same request."""
+        key = self._splice_key(reply)
+        if key not in self._spliced and self._session.memory.splices.get(key):
+            self._session.remember("splices", key, [])
 
     def remember_words(self, turn: Turn) -> None:
         originals = self._visit.filters.originals
@@ -129,6 +151,8 @@ class Continuity:
         for choice in range(reply.choices):
             turn = reply.turn(choice)
             self.remember_words(turn)
+            if session.memory.splices:
+                self._drop_stale_splice(turn)
             fingerprint = visit.history.fingerprint(turn)
             session.remember("replies", fingerprint, True)
             links.update(visit.lineage.links(session, turn, fingerprint, stored))

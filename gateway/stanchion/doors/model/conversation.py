@@ -26,7 +26,7 @@ async def converse(visit: Visit, dialect: Dialect) -> None:
     parking = Parking(visit)
     with visit.exchange.phase("input"):
         sealed, *links = await visit.exchange.check([parking.key, *visit.lineage.keys()])
-        parked = parking.read(sealed)
+        parked = None if visit.exchange.observing else parking.read(sealed)
         await visit.screen(await visit.lineage.session(links, parked.session if parked else None))
     await _Conversation(visit, dialect, parking).run(parked)
 
@@ -88,25 +88,33 @@ class _Conversation:
                 del continuity.hidden[before:]
                 return reply, verdicts
             continuity.keep_steps(verdicts)
-            for verdict in verdicts:
-                self._visit.transcript.steps.append(
-                    self._visit.judge.step(verdict.proposal, "refused")
-                )
+            self._visit.transcript.steps += [v.step(self._visit.judge) for v in verdicts]
 
     async def _persons_answer(
         self, decision: Decision, decided: list[Action], parked: Parked | None
     ) -> str | None:
         """What to say in the model's place, where a person has the request."""
         visit, exchange = self._visit, self._exchange
-        action = next((a for a in decided if a.kind == "escalation" and a.result), None)
+        answered = next((a for a in decided if a.kind == "escalation" and a.result), None)
         held = decision.verdict == "hold" and not exchange.observing
-        if action is None and held and visit.session.marked("admitted") != visit.transcript.turn:
-            known = await exchange.gateway.actions.get(parked.review) if parked else None
-            text = visit.transcript.user_request()
-            action = known or await people.queue(visit, "escalation", text, decision)
-            await self._delivery.park_request(action)
-        if action is None:
-            return None
+        if not held or visit.session.marked("admitted") == visit.transcript.turn:
+            return await self._outcome(answered) if answered else None
+        known = await exchange.gateway.actions.get(parked.review) if parked else None
+        earlier = None
+        if answered and not (known and known.id == answered.id):
+            earlier = await self._outcome(answered)
+        text = visit.transcript.user_request()
+        action = known or await people.queue(visit, "escalation", text, decision)
+        await self._delivery.park_request(action)
+        if earlier is None:
+            return await self._outcome(action)
+        # The answer to an earlier turn is not kept waiting for this one's.
+        visit.session.remember("holds", action.id, True)
+        return f"{earlier}\n\n{visit.voice.say('escalated', hold=action.id)}"
+
+    async def _outcome(self, action: Action) -> str | None:
+        """None if the person lets the model answer."""
+        visit = self._visit
         action = await people.decision_on(visit, action)
         visit.session.remember("holds", action.id, action.status == "pending")
         if action.status == "pending":

@@ -1,11 +1,12 @@
 """The writes of this turn that did not succeed, whatever the model says of them."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from stanchion.actions.action import Status
 from stanchion.config.review import WriteStatus
 from stanchion.pipeline.exchange import Exchange
-from stanchion.pipeline.memory import StepStatus
+from stanchion.pipeline.memory import Step, StepStatus
 from stanchion.pipeline.transcript import Transcript
 
 # Of several attempts at one call, the first of these tells how it stands.
@@ -23,22 +24,37 @@ _OF_ACTION: dict[Status, StepStatus] = {
 }
 
 
+class Unfinished(NamedTuple):
+    tool: str
+    status: WriteStatus
+    why: str  # of a refusal, redacted
+    another_succeeded: bool  # a call to the same tool, with other arguments
+
+
 async def unfinished_writes(
     exchange: Exchange, transcript: Transcript, told: Collection[str]
-) -> list[tuple[str, WriteStatus]]:
+) -> list[Unfinished]:
     """`told` are the keys of the calls that the reply speaks of already."""
-    calls: dict[str, tuple[str, StepStatus]] = {}
-    for step in transcript.writes_this_turn():
+    steps = transcript.writes_this_turn()
+    if not steps:
+        return []
+    calls: dict[str, tuple[Step, StepStatus]] = {}
+    for step in steps:
         status = step.status
         if step.action and status in ("pending", "unknown"):
             action = await exchange.gateway.actions.get(step.action)
             status = _OF_ACTION[action.status] if action else status
         if step.key not in calls or _RANK.index(status) < _RANK.index(calls[step.key][1]):
-            calls[step.key] = (step.tool, status)
-    found = [(tool, status) for key, (tool, status) in calls.items() if key not in told]
+            calls[step.key] = (step, status)
+    succeeded = {step.tool for step, status in calls.values() if status == "ok"}
+    reasons = {
+        (step.tool, status): step.result if step.status == "refused" else ""
+        for key, (step, status) in calls.items()
+        if key not in told
+    }
     return [
-        (tool, owned)
-        for tool, status in dict.fromkeys(found)
+        Unfinished(tool, owned, why, tool in succeeded)
+        for (tool, status), why in reasons.items()
         for owned in exchange.agent.output.statuses
         if owned == status
     ]

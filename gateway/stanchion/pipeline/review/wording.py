@@ -11,13 +11,13 @@ Notice = Literal["refused", "held", "status", "escalated"]
 _ENGLISH = {
     "refused": "The call to {tool} was refused and did not run. {reasons}",
     "held": "The call to {tool} is waiting for approval as {hold} and has not run. {reasons}",
-    "status": "Status of {tool}: {status}.",
+    "status": "Status of {tool}: {status}. {reasons}",
     "escalated": "This has been passed to a person, as {hold}.",
 }
 _CHINESE = {
     "refused": "对 {tool} 的调用已被拒绝（refused），没有执行。{reasons}",
     "held": "对 {tool} 的调用正在等待审批（{hold}），尚未执行。{reasons}",
-    "status": "{tool} 的实际状态：{status}。",
+    "status": "{tool} 的实际状态：{status}。{reasons}",
     "escalated": "已转交人工处理，编号 {hold}。",
 }
 _STATUSES: dict[WriteStatus, tuple[str, str]] = {
@@ -29,6 +29,7 @@ _STATUSES: dict[WriteStatus, tuple[str, str]] = {
         "结果未知（unknown），请勿认为已经成功",
     ),
 }
+_ANOTHER = ("Another call to {} succeeded.", "对 {} 的另一次调用已成功。")
 _HAN = re.compile(r"[\u4e00-\u9fff]")
 _KANA = re.compile(r"[\u3040-\u30ff]")
 
@@ -44,5 +45,9 @@ class Voice:
         filled = re.sub(r"\{(tool|reasons|hold|status)\}", lambda m: fields.get(m[1], ""), template)
         return filled.strip()
 
-    def status(self, tool: str, status: WriteStatus) -> str:
-        return self.say("status", tool=tool, status=_STATUSES[status][self._chinese])
+    def status(self, tool: str, status: WriteStatus, why: str, *, another_succeeded: bool) -> str:
+        if another_succeeded:
+            why = _ANOTHER[self._chinese].format(tool)
+        elif self._own.refused and not self._own.status:
+            why = ""  # Who words refusals for customers does not want ours shown.
+        return self.say("status", tool=tool, status=_STATUSES[status][self._chinese], reasons=why)
