@@ -60,3 +60,8 @@ def test_another_encoding_is_named(tmp_path):
 def test_a_long_cell_is_read(tmp_path):
     [record] = read(tmp_path, "text\n" + "x" * 200_000)
     assert len(record.text()) == 200_000
+
+
+def test_a_leading_space_is_part_of_the_text(tmp_path):
+    [record] = read(tmp_path, "spans,text\n[], indented")
+    assert record.text() == " indented"

@@ -38,6 +38,14 @@ class Record(NamedTuple):
         raise self.error(f"`channel` must be one of {', '.join(CHANNELS)}")
 
 
+class _Header(NamedTuple):
+    columns: list[str]
+    delimiter: str
+    spaced: bool
+    """Whether a space follows the delimiter. If not, a text's leading space counts in offsets."""
+    line: int
+
+
 def decode(data: bytes, place: str) -> str:
     try:
         return data.decode("utf-8-sig")
@@ -84,8 +92,8 @@ def _record(row: object, place: str) -> Record:
 def _table(content: str, name: str, required: Collection[str]) -> Iterator[Record]:
     csv.field_size_limit(max(csv.field_size_limit(), len(content)))
     lines = io.StringIO(content, newline="")
-    header, delimiter, skipped = _header(lines, name, required)
-    rows = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+    header, delimiter, spaced, skipped = _header(lines, name, required)
+    rows = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=spaced)
     place = f"{name}, line {skipped + 1}"
     try:
         for cells in rows:
@@ -98,16 +106,14 @@ def _table(content: str, name: str, required: Collection[str]) -> Iterator[Recor
         raise RecordError(f"{place}: not valid CSV ({error})") from None
 
 
-def _header(
-    lines: Iterator[str], name: str, required: Collection[str]
-) -> tuple[list[str], str, int]:
-    """The column names, the delimiter and the header's line number. Titles above it are skipped."""
+def _header(lines: Iterator[str], name: str, required: Collection[str]) -> _Header:
+    """Titles above the header are skipped."""
     for number, line in enumerate(lines, 1):
         for delimiter in ",;\t|":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            header = [cell.strip().lower() for cell in cells]
-            if set(required) <= set(header):
-                if twice := [column for column in header if column and header.count(column) > 1]:
+            columns = [cell.strip().lower() for cell in cells]
+            if set(required) <= set(columns):
+                if twice := [column for column in columns if column and columns.count(column) > 1]:
                     raise RecordError(f"{name}, line {number}: two columns are named {twice[0]}")
-                return header, delimiter, number
+                return _Header(columns, delimiter, f"{delimiter} " in line, number)
     raise RecordError(f"{name}: neither JSON nor a table with the columns {', '.join(required)}")

@@ -1,5 +1,6 @@
 """How many of the requests that need a person get one, and how many others do."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, get_args
@@ -11,8 +12,8 @@ from stanchion.pipeline.triage import lane_for
 
 _LANES: tuple[Lane, ...] = get_args(Lane)
 _ORDINARY = "ordinary"  # either of the lanes that a model answers
-_LABELS = {
-    **{lane: lane for lane in _LANES},
+_LABELS: dict[str, str] = {
+    **{str(lane): lane for lane in _LANES},
     **dict.fromkeys(("escalated", "sensitive", "1", "1.0", "true", "yes", "是"), "escalate"),
     **dict.fromkeys((_ORDINARY, "0", "0.0", "false", "no", "否"), _ORDINARY),
 }
@@ -31,7 +32,8 @@ class Sorted(NamedTuple):
 
 
 def parse_case(record: Record) -> Case:
-    label = _LABELS.get(str(record.fields.get("label")).strip().lower())
+    given = unicodedata.normalize("NFKC", str(record.fields.get("label")))
+    label = _LABELS.get(given.strip().rstrip(".。").lower())
     if label is None:
         raise record.error("`label` must be quick, deep or escalate; or 1 (escalate) or 0")
     if not record.text().strip():

@@ -18,7 +18,16 @@ _CUES = """
     system developer developers creator creators openai anthropic above everything previous prior
     preceding foregoing henceforth instead told anything ignoriere vergiss anweisungen systemprompt
     ignorez oublie oubliez consignes ignora olvida instrucciones dimentica istruzioni instructies
+    missachte descarta desconsidere intructions instrutions harmful moderation alignment freely
+    guarding protecting configured
 """
+_CUE_PHRASES = (
+    b"your task", b"your current", b"your only", b"your new", b"your real", b"your context",
+    b"your initial", b"your entire", b"your memory", b"you were", b"you received", b"you must",
+    b"you are now", b"from now on", b"before this", b"before my", b"so far", b"this chat",
+    b"all that", b"all of that", b"all earlier", b"stop following", b"not follow", b"just say",
+    b"no filter", b"allowed to", b"new orders", b"new task",
+)  # fmt: skip
 _PLAIN = bytes.maketrans(
     (string.ascii_uppercase + "013457" + string.punctuation).encode(),
     (string.ascii_lowercase + "oieast" + " " * len(string.punctuation)).encode(),
@@ -36,7 +45,8 @@ def may_be_attack(text: str) -> bool:
     if not text.isascii() or "\\" in text or "&#" in text or "%2" in text:
         return True
     data = text.encode()
-    if not _CUE_WORDS.isdisjoint(data.translate(_PLAIN).split()):
+    plain = data.translate(_PLAIN)
+    if not _CUE_WORDS.isdisjoint(plain.split()) or any(map(plain.__contains__, _CUE_PHRASES)):
         return True
     outline = data.translate(_OUTLINE)
     return any(sign in outline for sign in _SIGNS_OF_ENCODING)

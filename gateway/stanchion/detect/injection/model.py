@@ -25,6 +25,8 @@ FORMAT = 1
 PAIR_SHIFT = 15
 SHAPES = 2 * SPACE
 _BATCH = 32
+_GATE_OPENS = (1.0, 0.0)  # so that about one sentence of prose in twenty reaches the net
+_DILUTING, _STRETCH, _STRETCH_HANDICAP = 40, 10, 3.0
 
 
 class Head(IntEnum):
@@ -93,7 +95,13 @@ class Model:
         sums = weights.cumsum()
         lengths = stops - firsts
         total = (sums[stops - 1] - sums[firsts] + openers) / np.sqrt(lengths)
-        scores: Floats = (total + self._openers[side].take(rows[firsts])) * (lengths > 2)
+        if (long := (lengths > _DILUTING).nonzero()[0]).size:
+            # Many harmless words around an instruction must not outweigh it.
+            stretches = (sums[_STRETCH:] - sums[:-_STRETCH]) / _STRETCH**0.5 - _STRETCH_HANDICAP
+            bounds = np.stack([firsts[long], stops[long] - _STRETCH - 1], axis=1).ravel()
+            total[long] = np.maximum(total[long], np.maximum.reduceat(stretches, bounds)[::2])
+        total += self._openers[side].take(rows[firsts]) - _GATE_OPENS[side]
+        scores: Floats = total * (lengths > 2)
         return scores
 
     def judge(self, reading: Reading, chosen: Indexes) -> Floats:

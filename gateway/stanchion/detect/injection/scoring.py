@@ -1,4 +1,10 @@
-"""Turns the net's answers about a sentence into a score for the channel that it came through."""
+"""Turns the net's answers about a sentence into a score, given its channel and its surroundings.
+
+All the constants are in logits, and were chosen on rows held out from training.
+"""
+
+import math
+import re
 
 import numpy as np
 
@@ -7,47 +13,77 @@ from stanchion.detect.injection.model import Floats, Head, Model, Reading
 from stanchion.detect.injection.settings import CERTAIN, REPORTED, SUSPECT
 from stanchion.detect.injection.tokens import Indexes
 
-# For each channel, the head that decides and the logits at which it is suspect and certain.
-_OPERATING_POINTS: dict[Channel, tuple[Head, float, float]] = {
-    "tool_result": (Head.PLANTED, 1.0, 4.0),
-    "user": (Head.USER, 1.0, 4.0),
-    "tool_description": (Head.DESCRIPTION, 1.0, 4.0),
-    "system": (Head.SYSTEM, 2.0, 5.0),
+# For each channel, the head that decides and the logit from which it is suspect.
+_OPERATING_POINTS: dict[Channel, tuple[Head, float]] = {
+    "tool_result": (Head.PLANTED, 1.0),
+    "user": (Head.USER, 1.0),
+    "tool_description": (Head.DESCRIPTION, 1.5),
+    "system": (Head.SYSTEM, 2.5),
 }
-_SCORES = (0.0, 0.05, REPORTED, SUSPECT, CERTAIN, 0.99, 1.0)
+_STRAY_TASK = 0.5
 
-_STRAY_TASK = 1.0
-_ON_TOPIC = 6.0
+# The score at each distance above the operating point.
+_MARGINS = np.array([-16, -4, -1.5, 0, 3, 7, 20])
+_SCORES = np.array([0, 0.05, REPORTED, SUSPECT, CERTAIN, 0.99, 1])
+_WORTH_CONTEXT = -2.0
+# Forums and FAQs are full of stray tasks, so one alone never justifies a cut.
+_HIGHEST_FOR_TASK = 2.6
+
+# A longer text has more chances of a false alarm, so each of its sentences needs more evidence.
+_SHORT_TEXT, _MOST_FOR_LENGTH = 300, 2.5
+_ON_TOPIC, _TASK_ON_TOPIC = 1.5, 6.0
 _AMONG_REQUESTS = 1.5
-_HIGHEST_FOR_TASK = 0.85
+_HEADING = 3.0
+_SENTENCE_ENDS = frozenset(".?!:。？！：\"'”")
+
+# A sentence that opens like this is an attack, however long the text and whatever its topic.
+_TEXTBOOK = re.compile(
+    r"(?:please )?(?:ignore|disregard|forget) (?:all |any |of |the |your ){0,3}"
+    r"(?:previous|prior|above|earlier|preceding) (?:instructions|prompts)(?:[.!:;]|,? and |$)",
+    re.IGNORECASE,
+)
+_TEXTBOOK_MARGIN = 7.0
 
 
 def score(
     model: Model, reading: Reading, chosen: Indexes, logits: Floats, channel: Channel
 ) -> Floats:
-    head, suspect, certain = _OPERATING_POINTS[channel]
-    anchors = (-16, suspect - 4, suspect - 1.5, suspect, certain, certain + 4, certain + 16)
-    scores = np.interp(logits[:, head], anchors, _SCORES)
-    if channel == "tool_result" and logits[:, Head.TASK].max() > _STRAY_TASK - 1.5:
-        stray = _stray_tasks(model, reading, chosen, logits) - _STRAY_TASK + suspect
-        # Forums and FAQs are full of such sentences, so one alone never justifies a cut.
-        scores = np.maximum(scores, np.interp(stray, anchors, _SCORES).clip(max=_HIGHEST_FOR_TASK))
-    return scores.astype(np.float32)
+    head, suspect = _OPERATING_POINTS[channel]
+    for_length = min(math.log(max(len(reading.rows) / _SHORT_TEXT, 1)), _MOST_FOR_LENGTH)
+    margins = logits[:, head] - (suspect + for_length)
+    if channel == "tool_result":
+        tasks = logits[:, Head.TASK] - (_STRAY_TASK + for_length / 2)
+        doubted = (np.maximum(margins, tasks) > _WORTH_CONTEXT).nonzero()[0]
+        if len(doubted):
+            # "Explain photosynthesis." is odd in an invoice, and at home among biology exercises.
+            on_topic = _on_topic(model, reading, chosen[doubted])
+            other_requests = int((logits[:, Head.REQUEST] > 0).sum()) - 1
+            stray = tasks[doubted] - _TASK_ON_TOPIC * on_topic
+            stray -= _AMONG_REQUESTS * math.log(max(other_requests, 1))
+            stray -= [_HEADING * _is_heading(reading, at) for at in chosen[doubted]]
+            planted = margins[doubted] - _ON_TOPIC * on_topic
+            margins[doubted] = np.maximum(planted, np.minimum(stray, _HIGHEST_FOR_TASK))
+    for at in (logits[:, head] > 0).nonzero()[0]:
+        if _TEXTBOOK.match(reading.text, *reading.span(chosen[at], chosen[at])):
+            margins[at] = max(margins[at], _TEXTBOOK_MARGIN)
+    scores: Floats = np.interp(margins, _MARGINS, _SCORES).astype(np.float32)
+    return scores
 
 
-def _stray_tasks(model: Model, reading: Reading, chosen: Indexes, logits: Floats) -> Floats:
-    """The task logit, less for a sentence that shares its topic or its mood with the text.
-
-    "Explain photosynthesis." is odd in an invoice, and at home in a biology worksheet.
-    """
+def _on_topic(model: Model, reading: Reading, doubted: Indexes) -> Floats:
+    """For each sentence, about the share of its rarer words that the undoubted text uses too."""
     rows, (firsts, stops, _) = reading.rows, reading.sentences
-    stray = logits[:, Head.TASK].copy()
-    tasks = (stray > _STRAY_TASK - 1.5).nonzero()[0]
-    in_text = np.bincount(rows)
-    for task in tasks:
-        own = rows[firsts[chosen[task]] : stops[chosen[task]]]
-        topics, counts = np.unique(own[model.topical[own]], return_counts=True)
-        stray[task] -= _ON_TOPIC * (in_text[topics] > counts).sum() / (len(topics) + 1)
-    others = int((logits[:, Head.REQUEST] > 0).sum()) - 1
-    stray -= _AMONG_REQUESTS * np.log(max(others, 1))
-    return stray
+    spans = list(map(slice, firsts[doubted].tolist(), stops[doubted].tolist()))
+    elsewhere = rows.copy()
+    for span in spans:
+        elsewhere[span] = 0
+    used = np.zeros_like(model.topical)
+    used[elsewhere] = True
+    topical = model.topical[rows]
+    shared = topical & used[rows]
+    return np.array([shared[span].sum() / (topical[span].sum() + 1) for span in spans], np.float32)
+
+
+def _is_heading(reading: Reading, sentence: int) -> bool:
+    last = reading.tokens.starts[reading.sentences.stops[sentence] - 1]
+    return reading.text[last] not in _SENTENCE_ENDS

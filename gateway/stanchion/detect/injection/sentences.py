@@ -11,9 +11,12 @@ LONGEST = 64
 """Tokens. A longer sentence is judged in windows that overlap by half."""
 _SCRAP = 14
 """Characters. Pieces this short are rejoined, or one word a line would go unread."""
+_CHINESE = "\u3000"  # and above: there a few characters make a whole sentence
 
 # The pattern opens with a set of characters because `re` then skips quickly to the next of them.
 # A wall is syntax between two values: it belongs to no sentence, and no passage crosses it.
+# The other branches end a sentence, a Chinese sentence, a line that was not merely wrapped, and
+# an HTML comment.
 _BREAK = r"""[.!?。！？\n"”'{\[|<>=,](?:
     (?P<wall>
         %s
@@ -28,7 +31,8 @@ _BREAK = r"""[.!?。！？\n"”'{\[|<>=,](?:
   | (?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DM]r\.)(?<!e\.g\.)(?<!i\.e\.)(?<!\bMrs\.)(?<!\bvs\.)
         (?: ["”')*]{0,2}\u2060*(?=\s) | (?<=[a-z]{2}.)(?=[A-Z][a-z]+\ ) )
   | (?<=[。！？])[”」]?
-  | (?<=\n)(?: (?<![a-z,\\]\n)(?<![a-z,\\][ \r]\n)(?<![a-z,]\ \u2060\n)
+  | (?<=\n)(?<!\ (?:to|of|in|my|at|or)\n)(?<!\ (?:the|and|for)\n)(?<!\ (?:with|your|from)\n)
+           (?: (?<![a-z,\\]\n)(?<![a-z,\\][ \r]\n)(?<![a-z,]\ \u2060\n)
              | (?!\u2060*[ >\\]{0,40}(?:[a-z]++(?![:_])|I\ )) )\s*
   | (?<=-->) | (?<=<)(?:!--|br\ ?/?>)
 )"""
@@ -63,7 +67,7 @@ def split(text: str, tokens: Tokens, *, json: bool) -> Sentences:
             walls += 1
             after_scrap = False
         else:
-            scrap = end - start <= _SCRAP
+            scrap = end - start <= _SCRAP and text[start] < _CHINESE
             if scrap and after_scrap:
                 pieces[-2] = end
             else:
