@@ -135,6 +135,19 @@ async def test_an_http_server_that_goes_away_and_comes_back(config, http, tmp_pa
             assert (await desk.call("order", {"tag": unique()}))["http"] == 502
 
 
+async def test_losing_the_store_makes_no_waiting_call_a_denial(config, http, tmp_path):
+    with RedisServer(tmp_path) as redis:
+        config |= {"redis": redis.url, "holds": {"tool_wait": "30s"}}
+        with GatewayProcess(tmp_path, config, env={"STANCHION_SECRET": SECRET}) as gateway:
+            waiting = asyncio.create_task(Desk(gateway, http).call("refund"))
+            [hold] = await soon(gateway.holds)
+            await asyncio.sleep(0.5)
+            redis.kill()
+            answer = await waiting
+            redis.start()
+    assert (answer["status"], answer["hold"]) == ("pending_action", hold["id"])
+
+
 async def test_replicas_share_the_ledger_and_mcp_sessions(config, service, http, tmp_path):
     with RedisServer(tmp_path, "appendonly yes") as redis, http_server("shop") as url:
         config["redis"] = redis.url

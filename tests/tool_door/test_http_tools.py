@@ -3,10 +3,11 @@ import itertools
 import socket
 
 import pytest
+from mcp import MCPError
 
 from support.gateway import SECOND_TOKEN, GatewayProcess
 from support.model import ModelServer, Say, ToolCall
-from support.tool_door import FREE, READ, agents, key, soon, unique
+from support.tool_door import FREE, READ, agents, key, soon, text, unique
 
 STURDY = {"breaker": {"failures": 1000}}
 RULES = {
@@ -27,6 +28,7 @@ RULES = {
     },
     "remove": {},
     "hidden": READ,
+    "second": FREE | {"requires": ["look"]},
 }
 
 
@@ -53,6 +55,7 @@ def gateway(service, model, tmp_path_factory):
             "agents": agents(
                 shop={"tools": allowed},
                 other={"tools": allowed},
+                hasty={"tools": allowed, "rate": {"requests_per_minute": 1}},
                 trial={"tools": ["wire"], "mode": "observe"},
             ),
             "holds": {"tool_wait": "100ms", "wait": "10s"},
@@ -214,6 +217,46 @@ async def test_an_approval_waits_out_a_pause(desk, service):
     assert not service.calls("refund", **arguments)
     desk.gateway.admin("POST", "/api/agents/other/resume")
     await desk.until(hold, "done")
+
+
+async def test_a_paused_agent_hears_of_its_earlier_write_and_makes_no_new_one(desk, service):
+    done, new = {"tag": unique()}, {"tag": unique()}
+    await desk.call("note", done, agent="other")
+    async with desk.mcp(agent="other") as client:
+        await client.list_tools()
+        desk.gateway.admin("POST", "/api/agents/other/pause")
+        try:
+            assert (await desk.call("note", done, agent="other"))["replayed"]
+            assert (await desk.call("note", new, agent="other"))["code"] == "agent_paused"
+            assert (await desk.call("look", new, agent="other"))["code"] == "agent_paused"
+            assert not (await client.call_tool("note", done)).is_error
+            assert text(await client.call_tool("note", new)).startswith("denied")
+            with pytest.raises(MCPError, match="paused"):
+                await client.list_tools()
+        finally:
+            desk.gateway.admin("POST", "/api/agents/other/resume")
+    assert len(service.calls("note", **done)) == 1
+    assert not service.calls("note", **new) + service.calls("look", **new)
+
+
+async def test_the_ledger_outranks_the_rate_limit(desk):
+    done = {"tag": unique()}
+    await desk.call("note", done, agent="hasty")
+    assert (await desk.call("note", done, agent="hasty"))["replayed"]
+    assert (await desk.call("note", {"tag": unique()}, agent="hasty"))["http"] == 429
+
+
+async def test_an_observed_call_off_the_allowlist_is_recorded_once(desk):
+    assert (await desk.call("look", agent="trial"))["status"] == "ok"
+    path = f"/api/sessions/{desk.session}"
+    [step] = await soon(lambda: desk.gateway.admin("GET", path).json().get("steps"))
+    assert len(step["calls"]) == 1
+
+
+async def test_a_missing_prerequisite_names_the_missing_session(desk):
+    await desk.call("look", session=None)
+    assert "x-stanchion-session" in (await desk.call("second", session=None))["message"]
+    assert "x-stanchion-session" not in (await desk.call("second"))["message"]
 
 
 async def test_an_unknown_outcome_suspends_writes_until_it_is_resolved(desk, service):

@@ -39,14 +39,14 @@ def gateway(service, tmp_path_factory):
             "pipe": stdio_server("shop", env={"REGION": "north"}, shared=True),
             "locked": {"url": url},
         }
-        allowed = [f"*_{name}" for name in SHOWN]
+        allowed = ["plain", "prompt:*_greet", *(f"*_{name}" for name in SHOWN)]
         config = {
             "mcp_servers": {name: s | {"prefix": f"{name}_"} for name, s in servers.items()},
             "http_tools": {"plain": service.tool("plain", description="Echoes.")},
             "tools": {f"*_{name}": READ for name in READS}
             | {"*_order": FREE | {"timeout": "1s"}, "*_crash": FREE, "plain": READ},
             "agents": agents(
-                shop={"tools": [*allowed, "plain", "resource:shop://hours", "prompt:*_greet"]},
+                shop={"tools": [*allowed, "resource:shop://hours", "resource:shop://public/*"]},
                 other={"tools": []},
                 trial={"tools": ["*"], "mode": "observe"},
             ),
@@ -119,6 +119,13 @@ async def test_resources_and_prompts_pass_the_allowlist_and_the_scans(desk, era)
             await client.get_prompt("both_fire")
         with pytest.raises(MCPError, match="not a tool"):
             await client.call_tool("resource:shop://hours", {"uri": "shop://payroll"})
+
+
+@pytest.mark.parametrize("up", ["../", "%2e%2E/", ".\t./", ".\n./", "..?", "..#", ".. "])
+async def test_a_uri_cannot_climb_out_of_what_the_allowlist_names(desk, up):
+    async with desk.mcp("legacy", path="/both") as client:
+        with pytest.raises(MCPError, match="segment"):
+            await client.read_resource(f"shop://public/notes/{up}")
 
 
 async def test_the_trace_goes_on_and_nothing_else_of_the_gateway_does(desk):

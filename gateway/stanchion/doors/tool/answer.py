@@ -10,6 +10,7 @@ from stanchion.doors.tool.tool import Reply, Tool
 from stanchion.pipeline.tool_guard import ToolCall, ToolGuard
 
 Word = Literal["ok", "pending_action", "denied", "failed", "unknown", "interrupted"]
+HTTP_STATUS = {"ok": 200, "pending_action": 202, "denied": 403, "failed": 502, "unknown": 504}
 
 
 class Answer(Struct, kw_only=True):
@@ -26,6 +27,13 @@ class Answer(Struct, kw_only=True):
 def denied(tool: str, reasons: tuple[str, ...], action: str = "") -> Answer:
     message = f"{tool} was not run: {'; '.join(reasons)}"
     return Answer(status="denied", message=message, reasons=reasons, action=action)
+
+
+def refused(call: ToolCall) -> Answer:
+    told = denied(call.name, call.record.reasons)
+    if call.rule.requires and not call.has_session:
+        told.message += " Earlier calls count only if all carry the same x-stanchion-session."
+    return told
 
 
 def pending(action: Action) -> Answer:
@@ -68,7 +76,7 @@ def of_reply(tool: str, reply: Reply, value: Json) -> Answer:
 def stored_reply(action: Action) -> Reply:
     """The outcome of an action that has run, as its tool gave it."""
     run = action.run or Run()
-    cause = run.cause or "the gateway stopped while the call was running"
+    cause = run.cause or "the gateway lost track of the call while it was running"
     if action.status == "done":
         return Reply("ok", action.result)
     if action.status != "failed":

@@ -4,8 +4,9 @@ from stanchion.core import jsonio
 from stanchion.core.errors import Malformed, Refusal
 from stanchion.core.jsonio import JsonObject
 from stanchion.doors.http import Receive, Scope, Send, header_map, read_body, send_json
-from stanchion.doors.tool.answer import Answer
+from stanchion.doors.tool.answer import HTTP_STATUS, Answer
 from stanchion.doors.tool.caller import (
+    admit,
     idempotency_key,
     refusal_headers,
     sessionless_client,
@@ -19,7 +20,6 @@ from stanchion.pipeline.gateway import Gateway
 from stanchion.pipeline.tool_guard import ToolGuard
 
 PREFIX = "/tools/"
-_STATUS = {"ok": 200, "pending_action": 202, "denied": 403, "failed": 502, "unknown": 504}
 
 
 class ToolRoute:
@@ -33,7 +33,6 @@ class ToolRoute:
         exchange = Exchange(self._gateway, "tool", "/tools/{name}", headers)
         try:
             async with exchange:
-                await exchange.admit()
                 status, body = _render(await self._answer(exchange, scope, headers, receive))
                 exchange.record.status = status
         except Refusal as refusal:
@@ -46,6 +45,7 @@ class ToolRoute:
     async def _answer(
         self, exchange: Exchange, scope: Scope, headers: dict[str, str], receive: Receive
     ) -> Answer:
+        barred = await admit(exchange)
         if scope["method"] != "POST":
             raise Malformed("A tool is called with POST, with its arguments as JSON.")
         key = idempotency_key(headers.get("idempotency-key"))
@@ -57,6 +57,8 @@ class ToolRoute:
         name = tool_name(scope["path"].removeprefix(PREFIX))
         client = sessionless_client(exchange, headers)
         try:
+            if barred:
+                raise barred
             tool = await self._toolbox.find_allowed(guard, name, client)
         except Refusal as refusal:
             return await self._runner.recall(guard, name, arguments, key, refusal)
@@ -76,4 +78,4 @@ def _render(answer: Answer) -> tuple[int, JsonObject]:
         body["hold"] = answer.action
     if answer.message:
         body["message"] = answer.message
-    return _STATUS[answer.status], body
+    return HTTP_STATUS[answer.status], body

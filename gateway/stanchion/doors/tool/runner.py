@@ -6,11 +6,11 @@ from typing import Any, Literal, TypeVar
 
 from stanchion.actions.action import Action
 from stanchion.actions.ledger import Ledger
-from stanchion.config.lookup import matches, policy_name
 from stanchion.core.errors import Refusal, UpstreamFailed
 from stanchion.core.jsonio import Json, JsonObject
 from stanchion.doors.tool import answer, dispatch
 from stanchion.doors.tool.answer import Answer
+from stanchion.doors.tool.caller import may_call
 from stanchion.doors.tool.execution import Executor
 from stanchion.doors.tool.tool import Tool
 from stanchion.doors.tool.writing import Writing
@@ -39,11 +39,11 @@ class Runner:
     async def recall(
         self, guard: ToolGuard, name: str, arguments: JsonObject, key: str, refusal: Refusal
     ) -> Answer:
-        """A write that has run must not be reported as failed or denied because its tool is away.
+        """A write that has run must not be told as failed or denied because it cannot run now.
 
-        Raises `refusal`, which says why the tool is away, unless the call repeats such a write.
+        Raises `refusal`, which says why it cannot, unless the call repeats such a write.
         """
-        if not matches(policy_name(name), guard.exchange.agent.tools):
+        if not may_call(guard.exchange, name):
             raise refusal
         call = await guard.prepare(name, arguments, None)
         if earlier := await self._writing(guard, call).recall(key):
@@ -82,7 +82,7 @@ class Runner:
         exchange = guard.exchange
         decision = await guard.judge(call)
         if decision.verdict == "deny" and not exchange.observing:
-            return answer.denied(call.name, call.record.reasons)
+            return answer.refused(call)
         if decision.verdict == "hold" and not exchange.observing:
             # A rule may hold a read. From here on it is an action like any other.
             writing = self._writing(guard, call)

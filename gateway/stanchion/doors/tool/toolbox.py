@@ -5,9 +5,9 @@ import importlib
 from typing import TYPE_CHECKING
 
 from stanchion.actions.action import Client
-from stanchion.config.lookup import matches, policy_name
 from stanchion.config.root import Config
 from stanchion.core.errors import NotFound, Refusal
+from stanchion.doors.tool.caller import may_call
 from stanchion.doors.tool.http_tool import PlainTool
 from stanchion.doors.tool.tool import Tool
 from stanchion.pipeline.gateway import Gateway
@@ -54,7 +54,7 @@ class Toolbox:
     ) -> Tool:
         """Only a tool that the agent is shown can be called."""
         exchange = guard.exchange
-        if not matches(policy_name(name), exchange.agent.tools):
+        if not may_call(exchange, name):
             await guard.prepare(name, {}, None)  # Refuses before anything is said of the tool.
         tool = await self.find(name, client, peer)
         if tool.withheld:

@@ -90,7 +90,7 @@ class Writing:
             decision = decision or await self._guard.judge(call)
             needed = self._approvals_needed(decision)
             if needed is None:
-                return answer.denied(call.name, call.record.reasons)
+                return answer.refused(call)
             # What people approved at the model door, or before the tool asked for input, stands.
             released = entry.action or await self._released()
             if (
@@ -126,21 +126,25 @@ class Writing:
 
     async def _follow(self, tool: Tool | None, action: Action) -> Answer:
         """Wait a while for a person, run what is approved, and wait for what is running."""
-        if action.status == "pending":
-            with self._exchange.phase("approval", self._call.record.tool):
-                action = await self._actions.wait(action.id, self._holds.tool_wait)
-        if action.status == "approved" and tool and not self.abandoned:
-            await self._exchange.check()
-            # After a reload it falls to the background worker, which asks the new policy.
-            current = self._exchange.revision is self._exchange.gateway.current
-            if current and (started := await self._start_approved(action)):
-                return await self._run_and_tell(tool, started)
-            patience = 0 if current else self._holds.tool_wait
-            action = await self._actions.wait(action.id, patience, "approved")
-        if action.status == "running":
-            with self._exchange.phase("tool", self._call.record.tool):
-                patience = self._call.rule.timeout + _ORPHAN_DELAY
-                action = await self._actions.wait(action.id, patience, "running")
+        started = None
+        # An outage or a pause ends the wait and not the action, so `denied` would be untrue.
+        with suppress(Refusal):
+            if action.status == "pending":
+                with self._exchange.phase("approval", self._call.record.tool):
+                    action = await self._actions.wait(action.id, self._holds.tool_wait)
+            if action.status == "approved" and tool and not self.abandoned:
+                await self._exchange.check()
+                # After a reload it falls to the background worker, which asks the new policy.
+                current = self._exchange.revision is self._exchange.gateway.current
+                if not (current and (started := await self._start_approved(action))):
+                    patience = 0 if current else self._holds.tool_wait
+                    action = await self._actions.wait(action.id, patience, "approved")
+            if action.status == "running":
+                with self._exchange.phase("tool", self._call.record.tool):
+                    patience = self._call.rule.timeout + _ORPHAN_DELAY
+                    action = await self._actions.wait(action.id, patience, "running")
+        if tool and started:
+            return await self._run_and_tell(tool, started)
         return await self._tell(action)
 
     async def _start_approved(self, action: Action) -> Action | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -90,7 +91,7 @@ class Catalog:
         return call
 
     async def resource_server(self, uri: str, client: Client, only: str) -> Connection:
-        if ".." in unquote(uri).replace("\\", "/").split("/"):
+        if _climbs(uri):
             raise Refusal("A resource's URI may not contain a `..` segment.")
         listed = await self.offer(RESOURCES, client, only, MAX_AGE)
         if uri in listed.items:
@@ -179,6 +180,11 @@ class Catalog:
             self._logged[message] = None
             log.warning("%s", message)
         return message
+
+
+def _climbs(uri: str) -> bool:
+    """The URL parsers of both official SDKs drop tabs, line breaks and trailing spaces."""
+    return ".." in re.split(r"[/\\?#]", re.sub(r"[\x00-\x20]", "", unquote(uri)))
 
 
 def _absent(what: str, offer: Offer) -> Refusal:

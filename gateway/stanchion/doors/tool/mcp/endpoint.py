@@ -22,7 +22,7 @@ from stanchion.core.errors import (
 from stanchion.core.jsonio import JsonObject
 from stanchion.doors.http import Receive, Scope, Send, header_map, read_body
 from stanchion.doors.tool.answer import Answer, Word
-from stanchion.doors.tool.caller import client_key, refusal_headers, while_wanted
+from stanchion.doors.tool.caller import admit, client_key, refusal_headers, while_wanted
 from stanchion.doors.tool.mcp import inbound, results
 from stanchion.doors.tool.mcp.catalog import Catalog
 from stanchion.doors.tool.mcp.http_link import SESSION_HEADER
@@ -102,13 +102,15 @@ class _Visit:
     async def _handle(self) -> JsonObject | Watch | int:
         """A result, a stream to keep open, or an HTTP status with no body."""
         exchange = self._exchange
-        await exchange.admit()
+        barred = await admit(exchange)
         inbound.check_origin(self._headers)
         if self._server and self._server not in exchange.revision.config.mcp_servers:
             raise NotFound("No MCP server has this name.")
-        if self._verb != "POST":
+        message = await self._message() if self._verb == "POST" else None
+        if barred and not (message and "id" in message and message.get("method") == "tools/call"):
+            raise barred
+        if message is None:
             return await self._on_session(await self._session())
-        message = await self._message()
         stateless = inbound.is_stateless(message, self._headers)
         begins = message.get("method") == "initialize"
         session = None if stateless or begins else await self._session()
@@ -120,6 +122,7 @@ class _Visit:
         visitor = Visitor(
             exchange, request, self._headers, self._server, self._outlet, self._sessions, session
         )
+        visitor.barred = barred
         if request.method == "subscriptions/listen":
             return self._new_watch(visitor.client, None)
         work = self._endpoint.methods.serve(visitor)

@@ -151,6 +151,8 @@ class Methods:
         header = visitor.headers.get("idempotency-key")
         key = idempotency_key(visitor.meta.get(IDEMPOTENCY_META_KEY, header))
         try:
+            if visitor.barred:
+                raise visitor.barred
             tool = await self._toolbox.find_allowed(visitor.guard, name, visitor.client, visitor)
         except Refusal as refusal:
             told = await self._runner.recall(visitor.guard, name, arguments, key, refusal)

@@ -10,7 +10,7 @@ from mcp_types.methods import CACHEABLE_METHODS
 
 from stanchion.core import jsonio
 from stanchion.core.jsonio import Json, JsonObject
-from stanchion.doors.tool.answer import Answer
+from stanchion.doors.tool.answer import HTTP_STATUS, Answer
 from stanchion.doors.tool.mcp.inbound import Request, RpcError
 from stanchion.doors.tool.mcp.link import object_at
 from stanchion.doors.tool.mcp.negotiation import IDENTITY
@@ -19,7 +19,6 @@ from stanchion.doors.tool.mcp.visitor import CONTINUATION
 _RESOURCE_NOT_FOUND = -32002  # the stateless revision says INVALID_PARAMS instead
 _STATELESS_ONLY = ("resultType", "ttlMs", "cacheScope")
 _TEXT_CONSTRAINTS = ("format", "pattern", "minLength", "maxLength")
-_STATUS = {"pending_action": 202, "denied": 403, "failed": 502, "unknown": 504}
 
 
 def for_revision(request: Request, result: JsonObject) -> JsonObject:
@@ -70,9 +69,11 @@ def plain_result(request: Request, answer: Answer) -> JsonObject:
             status = ERROR_CODE_HTTP_STATUS[code]
         raise RpcError(code, str(value.get("message")), value.get("data"), status)
     if answer.status == "interrupted" and not request.stateless:
-        raise RpcError(_STATUS["failed"], "failed: the server needs input that the client lacks.")
-    if answer.status in _STATUS or not isinstance(value, dict):
-        raise RpcError(_STATUS.get(answer.status, 502), f"{answer.status}: {answer.message}")
+        answer = Answer(status="failed", message="the server needs input that the client lacks.")
+    if answer.status not in ("ok", "interrupted"):
+        raise RpcError(HTTP_STATUS[answer.status], f"{answer.status}: {answer.message}")
+    if not isinstance(value, dict):
+        raise RpcError(HTTP_STATUS["failed"], "failed: the server's result is not an object.")
     return value
 
 

@@ -45,6 +45,7 @@ class Visitor:
         self.server = server
         self.outlet = outlet
         self.session = session
+        self.barred: Refusal | None = None  # why only the ledger may answer
         self.meta = object_at(request.params, "_meta")
         self._sessions = sessions
         self._log_level = session.log_level if session else self.meta.get(LOG_LEVEL_META_KEY)
