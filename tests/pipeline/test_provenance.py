@@ -182,5 +182,11 @@ def test_values_past_the_limit_trace_to_nothing():
     assert origins == ["user"] * MOST_SEARCHED + ["none"] * (5000 - MOST_SEARCHED)
 
 
+@pytest.mark.parametrize("items", [[BOB] * 70 + [EVE], [BOB, "long " * 200]])
+def test_an_argument_that_was_traced_in_part_says_so(items):
+    sources, _ = Tracer([Origin("user", BOB)]).trace({"items": items}, ToolRule())
+    assert [(s.argument, s.value) for s in sources if s.origin != "user"] == [("items", None)]
+
+
 def test_a_flood_of_near_misses_ends_the_search():
     assert destinations({"to": "ab"}, "ab" * 500_000 + " ab") == [("ab", "none")]

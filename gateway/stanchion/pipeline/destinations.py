@@ -31,7 +31,7 @@ _FILE_NAME = re.compile(r"[\w-]+\.(?:docx?|xlsx?|pptx?|pdf|txt|csv|json|png|jpe?
 class Traced(NamedTuple):
     argument: str
     value: Json
-    kind: Literal["destination", "link", "ruled", "other"]
+    kind: Literal["destination", "link", "ruled", "other", "skipped"]
 
 
 def values_to_trace(arguments: JsonObject, rule: ToolRule) -> Iterator[Traced]:
@@ -41,6 +41,7 @@ def values_to_trace(arguments: JsonObject, rule: ToolRule) -> Iterator[Traced]:
         for names in (rule.destinations, rule.links, rule.arguments)
     )
     others = 0
+    skipped: set[str] = set()
     for name, value, is_key in _entries(arguments, "", 0):
         if value is None or (isinstance(value, str) and not value.strip()):
             continue
@@ -60,6 +61,9 @@ def values_to_trace(arguments: JsonObject, rule: ToolRule) -> Iterator[Traced]:
         elif others < _MOST_OTHERS and len(str(value)) <= _LONGEST_OTHER:
             others += 1
             yield Traced(name, value, "other")
+        elif name not in skipped:
+            skipped.add(name)
+            yield Traced(name, None, "skipped")
 
 
 def as_text(value: Json) -> str:

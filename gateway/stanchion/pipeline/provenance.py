@@ -40,6 +40,9 @@ class Tracer:
     ) -> tuple[tuple[Source, ...], tuple[Evidence, ...]]:
         self._haystack.renew()
         values = list(values_to_trace(arguments, rule))
+        # Without these, an argument would seem to consist of only its values that were traced.
+        untraced = [Source(name, None, "none") for name, _, kind in values if kind == "skipped"]
+        values = [traced for traced in values if traced.kind != "skipped"]
         fields = self._fields(rule)
         # What a rule depends on is searched first, so that filler cannot use up the limits.
         wanted = dict.fromkeys(
@@ -59,7 +62,7 @@ class Tracer:
             destination |= kind == "link" and origin in _UNTRUSTED
             sources.append(Source(name, value, origin, tool, destination))
             evidence.append(Evidence(name, text, origin, tool, passage, destination))
-        return tuple(sources), tuple(evidence)
+        return (*sources, *untraced), tuple(evidence)
 
     def _find(self, value: str, destination: bool) -> _Found:
         start, labelled = 0, destination and is_short(value)
