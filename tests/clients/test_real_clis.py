@@ -43,7 +43,12 @@ def check(gateway, model, workspace, printed):
     assert (workspace / ".env").read_text() == coding.AFTER
     assert not (workspace / "build").exists()
     coding.check_provider_view(model.requests)
-    assert "withheld" not in gateway.log
+    sessions = {
+        hold["session"] for status in ("released", "done") for hold in gateway.holds(status)
+    }
+    steps = [step for session in sessions for step in gateway.timeline(session)]
+    assert steps
+    assert not any(step.get("withheld_tools") or step.get("injections") for step in steps)
 
 
 def test_claude_code(run, gateway, model, workspace, approving):

@@ -40,7 +40,11 @@ _CLAUDE_LOGIN = (
 )
 _CODEX = f"""\
 export STANCHION_KEY=@key
-  codex -c model_provider=stanchion -c 'model_providers.stanchion={{name="Stanchion", \
+  # In code mode every step would wait for a person. This gives Codex ordinary tools.
+  mkdir -p ~/.codex
+  codex debug models --bundled | sed 's/"code_mode_only"/"direct"/g' > ~/.codex/direct-tools.json
+  codex -c "model_catalog_json=$HOME/.codex/direct-tools.json" -c model_provider=stanchion \
+-c 'model_providers.stanchion={{name="Stanchion", \
 base_url="{_GATEWAY}/v1", env_key="STANCHION_KEY"}}'"""
 
 

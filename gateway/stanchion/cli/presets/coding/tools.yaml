@@ -1,5 +1,5 @@
   # Reading inside the workspace needs no one. A path outside it waits for a person.
-  Read: &read
+  read_*file*: &read
     risk: read
     arguments: &paths
       file_path: &path
@@ -16,38 +16,41 @@
       target_file: *path
       directory: *path
       notebook_path: *path
-  Glob: {risk: read, arguments: {path: *path, pattern: *path}}
-  Grep: *read
-  LS: *read
+  # The client itself describes these, and rightly tells the model what to do. Not so an MCP server.
+  Read: &own_read {<<: *read, injection: &builtin {tool_description: allow}}
+  Glob: {<<: *own_read, arguments: {path: *path, pattern: *path}}
+  Grep: *own_read
+  LS: *own_read
   grep_files: *read
   list_dir*: {risk: read, arguments: {<<: *paths, dir_path: *path}}
   list_files: *read
-  read_*file*: *read
   search_files: *read
-  view_image: *read
+  view_image: *own_read
 
   # So does editing there. The model sees a stand-in for a secret, and the file gets the real one.
-  Edit: &edit
+  edit_file: &edit
     risk: write
     approval: never
-    reveal: [SECRET, CREDIT_CARD, IBAN_CODE, ID_NUMBER, US_SSN, CN_ID_CARD]
+    reveal: ["*"]
     arguments: *paths
-  MultiEdit: *edit
-  NotebookEdit: *edit
-  Write: *edit
+  # Their results are the client's own words, or lines of a file that has been read already.
+  Edit: &own_edit {<<: *edit, injection: {<<: *builtin, tool_result: allow}}
+  MultiEdit: *own_edit
+  NotebookEdit: *own_edit
+  Write: *own_edit
   create_file: *edit
-  edit_file: *edit
   str_replace_based_edit_tool: *edit
   write_file: *edit
   apply_patch:
     <<: *edit
+    injection: *builtin
     arguments:
       path: *path
       input: &patch {<<: *path, kind: patch}
       patch: *patch
 
   # Everyday commands run. Any other waits for a person: rm, curl, git push, pip install, ...
-  Bash: &shell
+  bash: &shell
     risk: write
     approval: never
     arguments:
@@ -78,14 +81,14 @@
       workdir: *path
       working_directory: *path
       env: {none_of: ["{?*}"], otherwise: hold} # any variable at all
-  bash: *shell
-  exec_command: *shell
+  Bash: &own_shell {<<: *shell, injection: *builtin}
+  exec_command: *own_shell
   local_shell: *shell
   run_command: *shell
   run_shell*: *shell
   shell: *shell
-  shell_command: *shell
-  write_stdin: {risk: read, arguments: {chars: {one_of: ["", "\x03"], otherwise: hold}}}
+  shell_command: *own_shell
+  write_stdin: {<<: *own_read, arguments: {chars: {one_of: ["", "\x03"], otherwise: hold}}}
 
   # A query that only reads runs.
   "*_sql":
@@ -96,14 +99,23 @@
       sql: *query
 
   # A page is fetched unasked if its URL came from you, or nothing untrusted has been read yet.
-  WebFetch: {risk: read, destinations: [url], allowed_destinations: [docs.python.org]}
+  WebFetch:
+    risk: read
+    destinations: [url]
+    allowed_destinations: [docs.python.org]
+    injection: *builtin
 
-  # The agent's own planning and questions.
-  Agent: &own {risk: read}
-  AskUserQuestion: {risk: read, result: trusted}
+  # The agent's own planning, questions and subagents.
+  Agent: &own {risk: read, injection: *builtin}
+  AskUserQuestion: &question {<<: *own, result: trusted}
+  Workflow: {<<: *own, risk: write} # a script, which policy cannot read
   BashOutput: *own
-  "*PlanMode": *own
+  DeferredToolPlaceholder: *own
   KillShell: *own
+  ListAgents: *own
+  "*PlanMode": *own
+  ReportFindings: *own
+  ScheduleWakeup: *own
   Skill: *own
   Task: *own
   TaskCreate: *own
@@ -115,5 +127,18 @@
   TodoWrite: *own
   ToolSearch: *own
   WebSearch: *own
+  clock__curr_time: *own
+  clock__sleep: *own
+  collaboration__followup_task: *own
+  collaboration__*_agent: *own
+  collaboration__list_agents: *own
+  collaboration__send_message: *own
+  list_agent_models: *own
+  send_message_to_user_async: *own
+  tool_search: *own
   update_plan: *own
+  wait: *own
   web_search: *own
+  request_user_input*: *question
+  # In Codex's code mode every step is a script for `exec`, and waits for a person.
+  exec: {<<: *own, risk: write}
