@@ -6,31 +6,24 @@ import gc
 import logging
 import signal
 import socket
-import ssl
 import sys
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
-
-import uvicorn
 
 from stanchion.actions.book import Actions
 from stanchion.admin.app import create_admin_app
-from stanchion.config.listening import Tls
-from stanchion.config.problems import ConfigError
 from stanchion.config.root import Config
 from stanchion.doors.tool.door import ToolDoor
 from stanchion.notify.notifier import Notifier
 from stanchion.pipeline.gateway import Gateway
 from stanchion.record.recorder import open_recorder
 from stanchion.server.app import AgentApp
+from stanchion.server.port import Port
 from stanchion.server.revisions import Reloader, Stamp, build
 from stanchion.state.open import open_keys, open_store
 from stanchion.telemetry.telemetry import Telemetry
 
 _log = logging.getLogger(__name__)
-
-_IDLE_CONNECTION = 120  # longer than the clients' and load balancers' own, so that they close first
 
 
 async def serve(
@@ -49,8 +42,8 @@ async def serve(
         stack.push_async_callback(telemetry.close)
         stack.push_async_callback(gateway.recorder.flush)
         ports = [
-            _Port(AgentApp(gateway, tools), config, config.tls),
-            _Port(create_admin_app(gateway, tools, telemetry), config, config.admin.tls),
+            Port(AgentApp(gateway, tools), gateway, config.tls),
+            Port(create_admin_app(gateway, tools, telemetry), gateway, config.admin.tls),
         ]
         jobs = (gateway.actions, tools, telemetry, Notifier(gateway), Reloader(gateway, path, seen))
         for job in jobs:
@@ -81,43 +74,6 @@ async def open_gateway(config: Config, stack: contextlib.AsyncExitStack) -> Gate
     gateway = Gateway(await build(config, keys), store, keys, recorder, actions)
     stack.push_async_callback(lambda: gateway.current.policy.close())
     return gateway
-
-
-class _Port(uvicorn.Server):
-    def __init__(self, app: Any, config: Config, tls: Tls | None) -> None:
-        settings = uvicorn.Config(
-            app,
-            interface="asgi3",
-            http="httptools",
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            backlog=config.limits.concurrency,
-            timeout_keep_alive=_IDLE_CONNECTION,
-            timeout_graceful_shutdown=round(config.limits.drain),
-            ssl_certfile=tls.cert if tls else None,
-            ssl_keyfile=tls.key if tls else None,
-        )
-        try:
-            settings.load()
-        except (OSError, ssl.SSLError) as error:
-            raise ConfigError(f"tls: the certificate and key cannot be used: {error}") from error
-        super().__init__(settings)
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        closing = asyncio.create_task(super().shutdown(sockets))
-        while not (await asyncio.wait([closing], timeout=1))[0]:
-            # An idle TLS client never answers the goodbye, and asyncio would wait 30 s for it.
-            for transport in [connection.transport for connection in self.server_state.connections]:
-                if transport.is_closing() and not transport.get_write_buffer_size():
-                    transport.abort()
-
-    @contextlib.contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield
 
 
 async def _keep_running(job: Callable[[], Awaitable[None]]) -> None:
