@@ -1,0 +1,1 @@
+"""Runs that hold the gateway to its guarantees under load and under faults."""
