@@ -118,7 +118,7 @@ _breaches contains [name, "calls a SQL function that is not allowed. Use only co
 	not _matches_any_case(rule.functions, function)
 }
 
-_breaches contains [name, sprintf("names a path outside these folders: %s", [lib.listing(folders)])] if {
+_breaches contains [name, sprintf("names a path outside `%s`", [concat("` and `", folders)])] if {
 	some name, parsed in input.call.parsed
 	folders := input.call.rule.arguments[name].within
 	is_array(folders)
@@ -133,7 +133,7 @@ _breaches contains [name, sprintf("touches %s, which is protected", [pattern])] 
 	lib.like(concat("", ["*/", lower(trim(pattern, "/")), "/*"]), concat("", ["/", lower(path), "/"]))
 }
 
-_breaches contains [name, sprintf("names a host that is not one of: %s", [lib.listing(allowed)])] if {
+_breaches contains [name, sprintf("names a host that is not allowed (allowed: %s)", [lib.listing(allowed)])] if {
 	some name, parsed in input.call.parsed
 	allowed := input.call.rule.arguments[name].hosts
 	is_array(allowed)
