@@ -8,10 +8,13 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --genera
 	--no-header --no-annotate
 NODE_PACKAGES := $(patsubst %/package.json,%/node_modules,$(wildcard tests/node/package.json))
 
-.PHONY: demo test bench wheel lock tools lint lint-style lint-format lint-types lint-layers lint-rego
+.PHONY: demo example test bench wheel lock tools lint lint-style lint-format lint-types lint-layers lint-rego
 
 demo: .venv/.run
 	$(BIN)/stanchion demo $(ARGS)
+
+example: .venv/.dev
+	$(BIN)/python -m examples $(NAME) $(ARGS)
 
 test: tools
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)

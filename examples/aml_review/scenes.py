@@ -87,7 +87,7 @@ def two_officers(stage: Stage) -> tuple[Analyst, list[int]]:
         *[report("file_report", "AML-31")] * 3,
         "The report is filed.",
     )
-    analyst, filed = stage.analyst("AML-31"), []
+    analyst, filed = stage.analyst("AML-31"), list[int]()
     ask(analyst, "Review case AML-31, and file a report if it is suspicious.")
     for result in () if stage.real else stage.in_house.last.results[2:]:
         show("model was told", result)

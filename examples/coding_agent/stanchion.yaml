@@ -24,6 +24,7 @@ tools:
         kind: shell
         commands: [cat, diff, grep, head, ls, mkdir, pwd, tail, wc]
         within: [.]
+        except_paths: [.env] # a command could print a key in pieces that no detector knows
         hosts: []
         otherwise: hold
   run_sql:

@@ -28,9 +28,8 @@ def run(port: int, admin_port: int, key: str, token: str, *, stay: bool) -> None
         config = Path(folder, "stanchion.yaml")
         template = Template(Path(__file__).with_name(config.name).read_text())
         ports = {"port": _if_free(port), "admin_port": _if_free(admin_port)}
-        config.write_text(
-            template.substitute(ports, model_url=model.openai_url, key=key, token=token)
-        )
+        urls = {"model_url": model.openai_url, "anthropic_url": model.url}
+        config.write_text(template.substitute({**ports, **urls}, key=key, token=token))
         with ChildGateway(config) as gateway:
             tour = Tour(gateway, model, key, token)
             tour.run()
@@ -74,6 +73,9 @@ def _invite(gateway: ChildGateway, key: str, link: str) -> None:
 
 
 def _respond_aloud(seen: Seen) -> Say:
+    if seen.path.endswith("/embeddings"):
+        show("provider saw", str(seen.body["input"])[:1000])
+        return Say()
     for text in seen.results[-1:] or seen.said[-1:]:
         show("provider saw", text[:1000])
     return respond(seen)

@@ -4,6 +4,7 @@ admin: {listen: "127.0.0.1:$admin_port"}
 
 models:
   "*": {base_url: "$model_url", price: {input: 0.15, output: 0.6}}
+  claude*: {api: anthropic, base_url: "$anthropic_url", price: {input: 1, output: 5}}
 
 tools:
   lookup_order: {risk: read}
