@@ -1,6 +1,5 @@
 """The pipeline as the tool door uses it."""
 
-import time
 from collections.abc import Sequence
 from functools import partial
 from typing import Literal
@@ -18,6 +17,7 @@ from stanchion.pipeline.intake import EXCERPT
 from stanchion.pipeline.judge import Judge, Proposal
 from stanchion.pipeline.memory import Origin, Step, StepStatus
 from stanchion.pipeline.pieces import Piece
+from stanchion.pipeline.proposals import find_proposal
 from stanchion.pipeline.screening import Screening, definition_texts
 from stanchion.pipeline.sessions import Session
 from stanchion.pipeline.transcript import Transcript
@@ -25,12 +25,7 @@ from stanchion.policy.facts import Decision, Reason, RequestFacts, ToolFacts
 from stanchion.record.record import CallRecord, Excerpt, Outcome
 from stanchion.state.store import Amount
 
-_RETRY_WINDOW = 600  # for how long a proposal that has run still claims its repeats
 _ONE_STEP = Estimate(0, 0, 0, 1, None)
-
-
-def proposal_link(exchange: Exchange, call_key: str) -> str:
-    return exchange.link("proposal", call_key)
 
 
 class ToolCall:
@@ -208,17 +203,8 @@ class ToolGuard:
 
     async def _join(self, call_key: str) -> tuple[Session, Step | None]:
         """The session in which the model proposed this call, else the one that the caller names."""
-        exchange = self.exchange
-        id = exchange.stated_session()
-        if id is None:
-            [link] = await exchange.gateway.store.get([proposal_link(exchange, call_key)])
-            id = link.decode() if link else None
-        if id:
-            session = await self._open(id)
-            steps = [step for step in session.memory.steps.values() if _claims(step, call_key)]
-            step = next((s for s in steps if s.status == "released"), steps[-1] if steps else None)
-            if step or exchange.stated_session():
-                return self._enter(session, joined=True), step
+        if found := await find_proposal(self.exchange, call_key):
+            return self._enter(found[0], joined=True), found[1]
         return await self._stated(), None
 
     async def _stated(self) -> Session:
@@ -242,13 +228,6 @@ class ToolGuard:
         self._session, self._joined = session, joined
         self.exchange.enter(session)
         return session
-
-
-def _claims(step: Step, call_key: str) -> bool:
-    """A call that the model door withheld gives the tool door nothing to go by."""
-    if step.key != call_key or not step.proposed:
-        return False
-    return step.status in ("released", "pending") or time.time() - step.time < _RETRY_WINDOW
 
 
 def _unheld(decision: Decision) -> Decision:

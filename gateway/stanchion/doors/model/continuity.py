@@ -5,7 +5,7 @@ from stanchion.core.jsonio import JsonObject
 from stanchion.dialects.view import Dialect, Reply, Turn
 from stanchion.doors.model.calls import Verdict
 from stanchion.doors.model.visit import Visit
-from stanchion.pipeline.tool_guard import proposal_link
+from stanchion.pipeline.proposals import proposal_links
 from stanchion.pipeline.transcript import step_name
 from stanchion.pipeline.vault import NOTE
 from stanchion.record.record import Outcome
@@ -156,9 +156,9 @@ class Continuity:
             fingerprint = visit.history.fingerprint(turn)
             session.remember("replies", fingerprint, True)
             links.update(visit.lineage.links(session, turn, fingerprint, stored))
-        for verdict in verdicts:
-            if verdict.fate == "released":
-                links[proposal_link(self._exchange, verdict.proposal.key)] = session.id.encode()
+        if verdicts:
+            released = [verdict.proposal for verdict in verdicts if verdict.fate == "released"]
+            links.update(await proposal_links(self._exchange, session, released))
         if stored:
             session.remember("stored", reply.id, [model, reply.upstream_id])
             if reply.usage:
