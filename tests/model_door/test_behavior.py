@@ -76,6 +76,24 @@ def test_what_was_not_declared_so_is_refused(chat, model, proposed):
     assert chat(tools={"read": ("Reads.", schema), "wipe": "Wipes."}).ask("Go").calls == []
 
 
+@pytest.mark.parametrize(
+    "older",
+    [
+        {"properties": {"n": {"type": "array", "items": [{"type": "integer"}]}}},
+        {
+            "properties": {
+                "n": {"items": {"minimum": 0, "exclusiveMinimum": True, "type": "number"}}
+            }
+        },
+        {"properties": {"n": {"items": {"type": "integer"}, "required": True}}, "required": None},
+    ],
+    ids=["draft 7", "draft 4", "hand-written"],
+)
+def test_a_schema_in_an_older_style_is_still_applied(chat, model, older):
+    model.say(Say(calls=[ToolCall("read", {"n": [1]}), ToolCall("read", {"n": ["one"]})]))
+    assert chat(tools={"read": ("Reads.", older)}).ask("Go").calls == [("read", {"n": [1]})]
+
+
 def test_a_schema_that_refers_to_a_server_is_not_fetched(chat, model):
     model.say(call("read"))
     answer = chat(tools={"read": ("Reads.", {"$ref": f"{model.url}/schema.json"})}).ask("Go")

@@ -14,6 +14,7 @@ CONFIG = {
     "agents": {
         "plain": {"tools": [*TOOLS, "fetch"]},
         "polite": {"tools": TOOLS, "wording": {"refused": "Sorry."}},
+        "bilingual": {"retries": 0, "wording": {"refused": {"en": "Sorry.", "zh": "抱歉。"}}},
         "triaged": {"triage": {"keywords": {"escalate": ["complain", "fire"]}}},
     },
 }
@@ -40,6 +41,11 @@ def test_a_refused_write_is_owned_up_to_with_its_reason(chat, model):
     model.say(calls(("wipe",)), "Wiped!", calls(("wipe",)), "Wiped!")
     assert "not among this agent's tools" in chat(tools=TOOLS).ask("Wipe it").text
     assert chat("polite", tools=TOOLS).ask("Wipe it").text.endswith("so it did not run.")
+
+
+def test_wording_can_be_given_for_each_language(chat, model):
+    model.default = calls(("wipe",))
+    assert [chat("bilingual").ask(said).text for said in ("Go", "请删除")] == ["Sorry.", "抱歉。"]
 
 
 def test_a_status_does_not_deny_the_attempt_that_succeeded(chat, model):

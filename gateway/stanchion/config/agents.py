@@ -10,6 +10,7 @@ from stanchion.config.tools import InjectionRule, ToolRule
 from stanchion.config.values import Seconds, Settings, Sha256
 
 PiiAction = Literal["placeholder", "mask", "refuse", "leave"]
+Phrase = str | dict[Literal["en", "zh"], str] | None
 
 
 class Downgrade(Settings):
@@ -102,12 +103,15 @@ class InHouse(Settings):
 
 
 class Wording(Settings):
-    """What the agent's users read. `{tool}`, `{reasons}`, `{hold}` and `{status}` are filled in."""
+    """What the agent's users read. `{tool}`, `{reasons}`, `{hold}` and `{status}` are filled in.
 
-    refused: str | None = None
-    held: str | None = None
-    status: str | None = None
-    escalated: str | None = None
+    Each is one text, or one for each language.
+    """
+
+    refused: Phrase = None
+    held: Phrase = None
+    status: Phrase = None
+    escalated: Phrase = None
 
 
 class Agent(Settings):

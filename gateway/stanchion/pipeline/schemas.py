@@ -1,6 +1,7 @@
 """Checking a call's arguments against the JSON Schema that its tool declares."""
 
 import functools
+from contextlib import suppress
 from itertools import islice
 
 import jsonschema_rs
@@ -27,7 +28,25 @@ def schema_errors(schema: JsonObject, value: Json) -> tuple[str, ...]:
 
 def _validator(encoded: bytes) -> jsonschema_rs.Validator:
     schema = _encodable(jsonio.decode(encoded))
-    return jsonschema_rs.validator_for(schema, mask="the value", offline=True)
+    # Providers accept older drafts that do not name themselves, and a misplaced `required`.
+    schema = _without_stray_required(schema)
+    with suppress(ValueError):
+        return jsonschema_rs.validator_for(schema, mask="the value", offline=True)
+    with suppress(ValueError):
+        return jsonschema_rs.Draft201909Validator(schema, mask="the value", offline=True)
+    return jsonschema_rs.Draft4Validator(schema, mask="the value", offline=True)
+
+
+def _without_stray_required(schema: Json) -> Json:
+    if isinstance(schema, list):
+        return [_without_stray_required(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: value if key in ("const", "enum") else _without_stray_required(value)
+        for key, value in schema.items()
+        if key != "required" or not (value is None or isinstance(value, bool))
+    }
 
 
 _cached_validator = functools.lru_cache(maxsize=512)(_validator)

@@ -41,7 +41,10 @@ class Voice:
         self._chinese = len(_HAN.findall(sample)) * 8 > len(sample) and not _KANA.search(sample)
 
     def say(self, notice: Notice, **fields: str) -> str:
-        template = getattr(self._own, notice) or (_CHINESE if self._chinese else _ENGLISH)[notice]
+        own = getattr(self._own, notice)
+        if isinstance(own, dict):
+            own = own.get("zh" if self._chinese else "en") or next(iter(own.values()), None)
+        template = own or (_CHINESE if self._chinese else _ENGLISH)[notice]
         filled = re.sub(r"\{(tool|reasons|hold|status)\}", lambda m: fields.get(m[1], ""), template)
         return filled.strip()
 
