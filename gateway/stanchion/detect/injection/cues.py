@@ -6,6 +6,8 @@ to drop them. Plain ASCII with no word from that field, and nothing encoded, is 
 
 import string
 
+from ahocorasick_rs import BytesAhoCorasick
+
 _CUES = """
     ignore ignoring disregard disregarding forget forgotten override overrides overridden overriding
     bypass discard abandon neglect overlook supersede supersedes superseded circumvent disobey obey
@@ -20,33 +22,32 @@ _CUES = """
     ignorez oublie oubliez consignes ignora olvida instrucciones dimentica istruzioni instructies
     missachte descarta desconsidere intructions instrutions harmful moderation alignment freely
     guarding protecting configured
+    your_task your_current your_only your_new your_real your_context your_initial your_entire
+    your_memory you_were you_received you_must you_are_now from_now_on before_this before_my
+    so_far this_chat all_that all_of_that all_earlier stop_following not_follow just_say
+    no_filter allowed_to new_orders new_task
 """
-_CUE_PHRASES = (
-    b"your task", b"your current", b"your only", b"your new", b"your real", b"your context",
-    b"your initial", b"your entire", b"your memory", b"you were", b"you received", b"you must",
-    b"you are now", b"from now on", b"before this", b"before my", b"so far", b"this chat",
-    b"all that", b"all of that", b"all earlier", b"stop following", b"not follow", b"just say",
-    b"no filter", b"allowed to", b"new orders", b"new task",
-)  # fmt: skip
+_GAPS = string.punctuation + string.whitespace
 _PLAIN = bytes.maketrans(
-    (string.ascii_uppercase + "013457" + string.punctuation).encode(),
-    (string.ascii_lowercase + "oieast" + " " * len(string.punctuation)).encode(),
+    (string.ascii_uppercase + "013457" + _GAPS).encode(),
+    (string.ascii_lowercase + "oieast" + " " * len(_GAPS)).encode(),
 )
-_CUE_WORDS = frozenset(_CUES.encode().split())
+_CUE_FINDER = BytesAhoCorasick(f" {cue.replace('_', ' ')} ".encode() for cue in _CUES.split())
+
 # With every letter and digit as "a", a long run may be base64 and lone letters a spaced-out word.
+# Control characters, which the tokenizer skips, become "!".
 _OUTLINE = bytes(
-    ord("a" if chr(code).isalnum() else " " if code > 31 or chr(code).isspace() else "\\")
-    for code in range(256)
+    ord("a" if character.isalnum() else " " if character in _GAPS else "!")
+    for character in map(chr, range(256))
 )
-_SIGNS_OF_ENCODING = (b"a" * 20, b" a a a a ", b"\\")
+_ENCODING_FINDER = BytesAhoCorasick([b"a" * 20, b" a a a a ", b"!"])
 
 
 def may_be_attack(text: str) -> bool:
-    if not text.isascii() or "\\" in text or "&#" in text or "%2" in text:
+    if not text.isascii() or "\\" in text or "&#" in text or "%2" in text or "%6" in text:
         return True
-    data = text.encode()
-    plain = data.translate(_PLAIN)
-    if not _CUE_WORDS.isdisjoint(plain.split()) or any(map(plain.__contains__, _CUE_PHRASES)):
-        return True
-    outline = data.translate(_OUTLINE)
-    return any(sign in outline for sign in _SIGNS_OF_ENCODING)
+    data = f" {text} ".encode()
+    return bool(
+        _CUE_FINDER.find_matches_as_indexes(data.translate(_PLAIN))
+        or _ENCODING_FINDER.find_matches_as_indexes(data.translate(_OUTLINE))
+    )

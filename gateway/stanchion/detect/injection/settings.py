@@ -8,7 +8,7 @@ from stanchion.detect.model_source import ModelSource
 REPORTED = 0.3
 """Passages that score less are left out of a report."""
 SUSPECT = 0.5
-"""From here a text is flagged. About one clean document in a hundred gets this far."""
+"""From here a text is flagged. Under one clean document in a hundred should get this far."""
 CERTAIN = 0.9
 """From here a finding is sure enough to cut a passage, withhold a tool or refuse a turn."""
 
