@@ -32,6 +32,12 @@ def test_a_session_is_found_and_read_step_by_step(desk):
     assert desk.get("sample", size=1).json()["sessions"][0]["session"]
 
 
+def test_a_session_id_that_was_replaced_gets_a_hint(desk):
+    missing = desk.get("sessions/team%2Fa")
+    assert missing.status_code == 404
+    assert "x-stanchion-session" in missing.json()["error"]["message"]
+
+
 def test_figures_add_up_by_time_agent_and_tool(desk):
     before = desk.get("stats").json()
     desk.call("lookup", n=1)

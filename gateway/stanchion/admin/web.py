@@ -20,6 +20,7 @@ from stanchion.pipeline.gateway import Gateway
 from stanchion.record.record import Record
 
 READING = frozenset({"GET", "HEAD"})
+SESSION_HINT = "Use the id that the console shows, or a reply's x-stanchion-session header."
 
 Name = Annotated[str, Field(min_length=1, max_length=512)]
 Note = Annotated[str, Field(max_length=4000)]

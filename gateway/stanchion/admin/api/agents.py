@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends
 from pydantic import Field, model_validator
 
 from stanchion.admin.auth.people import Person
-from stanchion.admin.web import Body, Caller, Name, Reply, TheGateway, check_agent
+from stanchion.admin.web import SESSION_HINT, Body, Caller, Name, Reply, TheGateway, check_agent
 from stanchion.core.errors import NotFound
 from stanchion.core.jsonio import JsonObject
 from stanchion.pipeline import controls
@@ -86,10 +86,7 @@ async def grant(gateway: TheGateway, person: Caller, agent: AgentName, body: Gra
 
 async def _check_session(gateway: Gateway, agent: str, session: str) -> None:
     if not await gateway.recorder.history.timeline(session, agent, limit=1, details=False):
-        raise NotFound(
-            f"{agent} has no session {session!r}. Use the id that the console shows, "
-            "which is also in each reply's x-stanchion-session header."
-        )
+        raise NotFound(f"{agent} has no session {session!r}. {SESSION_HINT}")
 
 
 async def _set_paused(gateway: Gateway, person: Person, agent: str, *, paused: bool) -> Reply:

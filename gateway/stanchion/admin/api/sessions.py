@@ -9,7 +9,7 @@ import msgspec
 from fastapi import APIRouter, Query
 
 from stanchion.admin.auth.people import Person
-from stanchion.admin.web import AgentsInView, Caller, Reply, TheGateway
+from stanchion.admin.web import SESSION_HINT, AgentsInView, Caller, Reply, TheGateway
 from stanchion.core.errors import NotFound
 from stanchion.core.jsonio import JsonObject
 from stanchion.record.archive.entries import Flag
@@ -56,7 +56,7 @@ async def sample(
     return Reply({"sessions": list(map(_row, random.sample(drawn, min(size, len(drawn)))))})
 
 
-@router.get("/sessions/{id}")
+@router.get("/sessions/{id:path}")
 async def timeline(
     gateway: TheGateway,
     person: Caller,
@@ -71,7 +71,7 @@ async def timeline(
             id, agent, limit=_STEPS_A_PAGE + 1, offset=offset
         )
     if not records:
-        raise NotFound(f"There is no session {id!r} that {person.name} may see.")
+        raise NotFound(f"There is no session {id!r} that {person.name} may see. {SESSION_HINT}")
     page = records[:_STEPS_A_PAGE]
     owner = page[-1].agent
     counts = Counts()

@@ -1,5 +1,6 @@
 """A plain HTTP tool: its arguments are POSTed as JSON."""
 
+import re
 from collections.abc import Mapping
 
 from stanchion.actions.action import Client
@@ -10,6 +11,8 @@ from stanchion.core.jsonio import Json, JsonObject
 from stanchion.doors.tool.breaker import CircuitBreaker
 from stanchion.doors.tool.tool import Reply
 from stanchion.doors.tool.wire import Wire, http_failure
+
+_MAY_BE_JSON = re.compile(r'\s*(?:[-\d"\[{]|true|false|null)')
 
 
 class PlainTool:
@@ -47,7 +50,9 @@ class PlainTool:
 
 
 def json_or_text(text: str) -> Json:
+    if not _MAY_BE_JSON.match(text):  # A failed parse is slow, and most texts are prose.
+        return text or None
     try:
-        return jsonio.decode(text) if text else None
+        return jsonio.decode(text)
     except Malformed:
         return text

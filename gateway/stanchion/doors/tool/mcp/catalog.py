@@ -183,7 +183,7 @@ class Catalog:
 
 
 def _climbs(uri: str) -> bool:
-    """The URL parsers of both official SDKs drop tabs, line breaks and trailing spaces."""
+    """URL parsers, the TypeScript SDK's among them, drop tabs, line breaks and trailing spaces."""
     return ".." in re.split(r"[/\\?#]", re.sub(r"[\x00-\x20]", "", unquote(uri)))
 
 
