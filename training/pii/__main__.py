@@ -15,7 +15,8 @@ from training.pii.chinese_values import Dictionary
 from training.pii.examples import Example
 
 SEED = 0
-ROUNDS, EPOCHS = 12, 3  # passes that generate fresh examples, and passes over all of those
+ROUNDS = 12  # each round generates fresh examples
+EPOCHS = 2
 
 
 def _labelled(
@@ -30,7 +31,7 @@ def _labelled(
 def _english(data: Path, texts: Path, cache: Path, out: Path) -> None:
     taught = [
         example
-        for source, passages in corpora.english(data, texts).items()
+        for source, passages in sorted(corpora.english(data, texts).items())
         for example in _labelled(cache / f"{source}.jsonl", teacher.label_english, passages)
     ]
     probed = _labelled(cache / "probes.jsonl", teacher.label_english, english.probes())

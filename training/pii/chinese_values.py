@@ -23,7 +23,7 @@ _TRANSLITERATED = re.compile(
     "[阿埃艾爱安昂奥巴拜班邦保鲍贝本比彼波伯勃博布查达戴丹道德登迪蒂丁顿多厄恩尔法凡菲费芬夫弗福伏盖甘冈戈哥格根贡古瓜哈海汉赫亨胡华霍基吉加贾"
     "杰金京卡凯坎康考柯科克肯库夸奎拉莱赖兰朗劳勒雷蕾里利莉丽列林琳隆卢鲁路伦罗洛马玛迈麦曼梅门蒙米密敏明摩莫默姆穆纳娜奈南内尼妮涅宁纽努诺欧帕"
     "潘佩彭皮珀普奇齐乔切琼丘萨塞赛桑瑟森沙莎尚舍申什施史舒斯丝松苏索塔泰坦汤唐特提廷通图托瓦万旺威韦维温文沃乌伍西希锡夏肖谢辛休逊雅亚扬耶叶伊"
-    "因英尤约泽扎詹兹佐]{2,7}"
+    "因英尤约泽扎詹兹佐朔茨滕廉茅契孔蓬芒绍采崔黛娅茜莲露芙乃讷珊坡仑]{2,7}"
 )
 
 
@@ -137,7 +137,8 @@ class ChineseValues:
 
     def foreign(self) -> str:
         first, second = self.rng.sample(self._foreign, 2)
-        return self.rng.choice((first, first, first, f"{first}·{second}", first[:2] + second[-2:]))
+        spliced = first[: self.rng.randint(1, 2)] + second[-self.rng.randint(2, 3) :]
+        return self.rng.choice((first, first, first, f"{first}·{second}", spliced, spliced))
 
     def salad(self) -> str:
         """Words drawn by frequency: no grammar, but every way that characters meet in real text."""

@@ -108,8 +108,20 @@ def _with_doubts(example: Example, given_names: set[str]) -> Example:
     return Example(example.text, sorted(spans))
 
 
+def _mistyped(text: str, rng: random.Random) -> str:
+    def slip(match: re.Match[str]) -> str:
+        word = match[0]
+        at = rng.randrange(1, len(word) - 1)
+        middle = rng.choice(("", word[at] * rng.randint(2, 5), rng.choice("aeiounrst")))
+        return word[:at] + middle + word[at + 1 :] if rng.random() < 0.2 else word
+
+    return re.sub(r"\b[A-Za-z]{4,}", slip, text)
+
+
 def _restyled(example: Example, rng: random.Random) -> Example:
     """As people type in a hurry, and as corpora with spaces around punctuation have it."""
+    if rng.random() < 0.12:
+        example = synthetic.rewrite(example, lambda t, kind: t if kind else _mistyped(t, rng))
     roll = rng.random()
     if roll < 0.10:
         example = synthetic.rewrite(example, lambda text, _: text.lower())

@@ -45,7 +45,21 @@ _UNITS = (
     "Room",
     "Building",
 )
-_PARTICLES = ("van", "van der", "de", "de la", "von", "da", "di", "bin", "al", "dos", "del", "le")
+_PARTICLES = (
+    "van",
+    "van der",
+    "de",
+    "de la",
+    "von",
+    "da",
+    "di",
+    "bin",
+    "al",
+    "dos",
+    "del",
+    "le",
+    "ten",
+)
 _SYLLABLES = listed(
     "wei jun ming li hua xiao yan jing hong lei fang ying jie tao qiang na yu xin hao chen "
     "zhi long mei ling jian guo hui ping min ji hyun soo young seo woo"
@@ -137,8 +151,15 @@ class EnglishValues:
     def _ranked(self, ranked: list[str]) -> str:
         return ranked[int(len(ranked) * self.rng.random() ** 3)]
 
+    def _unheard_of(self, lists: list[list[str]]) -> str:
+        """Parts of two names of one country, since most of the world's names are in no lexicon."""
+        one, other = self.rng.choices(self.rng.choice(lists), k=2)
+        return one[: len(one) // 2 + 1] + other[len(other) // 2 :]
+
     def first(self) -> str:
         rng, roll = self.rng, self.rng.random()
+        if roll < 0.12:
+            return self._unheard_of(self._firsts)
         if roll < 0.45:
             return self._ranked(rng.choice(self._us_firsts))
         if roll > 0.9:
@@ -157,6 +178,8 @@ class EnglishValues:
 
     def last(self) -> str:
         rng, roll = self.rng, self.rng.random()
+        if roll < 0.12:
+            return self._unheard_of(self._lasts)
         if roll < 0.36:
             return self._ranked(self._us_lasts)
         if roll > 0.85:

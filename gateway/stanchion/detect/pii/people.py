@@ -3,13 +3,22 @@
 import re
 
 from stanchion.detect.findings import Finding
+from stanchion.detect.pii.spans import flatten
 from stanchion.detect.pii.tagger import Guess
 from stanchion.detect.pii.types import PERSON
 
 _SURE = 0.5
+# Capitals are evidence that the network, trained on careless text too, makes too little of.
+_SURE_FULL_NAME, _SURE_CAPITALIZED, _SURE_LOWER_CASE, _SURE_ACRONYM = 0.2, 0.4, 0.7, 0.9
 _SURE_IN_CODE = 0.97
 _CORE = re.compile(r"[#\w](?:.*\w)?", re.DOTALL)
 _NAME = re.compile(r"[^\W\d_]++(?:(?:[ '·•-]|\. ?| ['-] |, (?=[JS]r|MD|PhD|DDS))[^\W\d_]++)*+")
+_AFTER_INITIAL = re.compile(r"(?<=[a-z] [A-HJ-Z])\.? [A-Z][a-z]+")
+# A model that is told "You are <PERSON_…>" no longer knows its own name.
+_ASSISTANT = re.compile(
+    r"(?i)(?:claude|gemini|codex|copilot|cline|llama|qwen|mistral|grok|siri)"
+    r"(?:[ -](?:code|opus|sonnet|haiku))?"
+)
 _IN_IDENTIFIER = re.compile(r"(?<=[a-z0-9_]\.)[a-z]|(?<=[/\\$@\d_])|(?<=::)|(?<=--)[a-z]", re.ASCII)
 _IDENTIFIER_GOES_ON = re.compile(
     r"""[\d_@=\\]|\(\)|\.[a-z_]{2}|::|["']: ?["'\d\[{]|/[a-z]""", re.ASCII
@@ -36,10 +45,13 @@ _ADDRESS_MARK = re.compile(r"\d|[路街道巷号村]")
 
 
 def _names(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    if surname := _AFTER_INITIAL.match(text, end):
+        end = surname.end()
     return [
         match.span()
         for match in _NAME.finditer(text, start, end)
         if len(match[0]) > 1
+        and not _ASSISTANT.fullmatch(match[0])
         and not (
             match[0].isascii()
             and " " not in match[0]
@@ -49,6 +61,14 @@ def _names(text: str, start: int, end: int) -> list[tuple[int, int]]:
             )
         )
     ]
+
+
+def _needed(name: str) -> float:
+    if name.istitle():
+        return _SURE_FULL_NAME if " " in name else _SURE_CAPITALIZED
+    if name.isupper() and " " not in name:
+        return _SURE_ACRONYM
+    return _SURE_LOWER_CASE if name.isascii() and name.islower() else _SURE
 
 
 def _addresses(text: str, start: int, end: int) -> list[tuple[int, int]]:
@@ -88,7 +108,7 @@ def decide(text: str, guesses: list[Guess]) -> list[Finding]:
     for (start, end, kind), chance in guesses:
         for span in (_names if kind == PERSON else _addresses)(text, start, end):
             finding = Finding(*span, kind)
-            accepted = chance > _SURE
+            accepted = chance > (_needed(text[span[0] : span[1]]) if kind == PERSON else _SURE)
             if accepted and not _stands_in_code(text, finding, chance):
                 if (block := start // _CODE_CONTEXT) not in is_code:
                     is_code[block] = _is_code(text, block)
@@ -102,4 +122,4 @@ def decide(text: str, guesses: list[Guess]) -> list[Finding]:
         names = [text[start:end] for start, end, kind in sure if kind == PERSON]
         known = {*names, *(part for name in names for part in name.split())}
         sure += [finding for finding in doubtful if text[finding.start : finding.end] in known]
-    return sure
+    return flatten(sure) if len(sure) > 1 else sure

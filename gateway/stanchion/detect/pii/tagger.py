@@ -1,4 +1,4 @@
-"""Finds names and street addresses with two small networks, one for Chinese and one for the rest."""
+"""Finds names and street addresses with two small networks, for Chinese and for the rest."""
 
 import re
 from collections.abc import Iterator
@@ -36,16 +36,19 @@ class _Network:
         self, tokens: Tokens, rows: NDArray[np.int32], triggers: NDArray[np.bool_]
     ) -> list[Guess]:
         read = np.convolve(triggers, _WINDOW)[_REACH:-_REACH].nonzero()[0]
-        chances = self._session.run(None, {"rows": rows.take(read, axis=1)})[0][0]
-        inside = (chances[0] < 1 - _FAINT).nonzero()[0]
-        return (
-            _spans(tokens, read.take(inside), chances.take(inside, axis=1)) if len(inside) else []
+        odds = self._session.run(None, {"rows": rows.take(read, axis=1)})[0].reshape(2, -1)
+        either = odds[0] + odds[1]
+        inside = (either > _FAINT).nonzero()[0]
+        if not len(inside):
+            return []
+        return _spans(
+            tokens, read.take(inside), odds.take(inside, axis=1) / (1 + either.take(inside))
         )
 
 
 def _spans(tokens: Tokens, places: Indexes, chances: NDArray[np.float32]) -> list[Guess]:
     """Joins neighbouring tokens, and trims each run to those that come near its best."""
-    _, person, address = chances.tolist()
+    person, address = chances.tolist()
     starts, ends = tokens.starts.take(places).tolist(), tokens.ends.take(places).tolist()
     indexes: list[int] = places.tolist()
     guesses: list[Guess] = []
