@@ -1,6 +1,7 @@
 """Runs the detectors on each text once, and off the event loop when there is much of it."""
 
 import asyncio
+import functools
 import hashlib
 import logging
 from collections.abc import Callable, Sequence
@@ -21,6 +22,7 @@ _log = logging.getLogger(__name__)
 _CACHED_SCANS = 30_000
 _MASKED_CHARACTERS = 12 << 20
 _INLINE_CHARACTERS = 16_000
+_SHORT = 200
 
 
 Span = tuple[int, int, str]  # start, end and the value that stands there
@@ -69,6 +71,7 @@ class Scanner:
         self._descriptions: Recent[str, str] = Recent(4 << 20)
         # By text and the values known at its place: the masked text, or "" if it is unchanged.
         self.masked: Recent[tuple[str, int, bool], str] = Recent(_MASKED_CHARACTERS)
+        self._find_again = functools.lru_cache(1024)(self.pii.find)
         self._worker = ThreadPoolExecutor(1, "scan")
         # A plugged-in model takes milliseconds even on a short text.
         self._inline = _INLINE_CHARACTERS if settings == Detectors() else 0
@@ -79,10 +82,14 @@ class Scanner:
         state.update(text.encode("utf-8", "surrogatepass"))
         return state.hexdigest()[:24]
 
+    def find(self, text: str) -> Sequence[Finding]:
+        """Values of every type. Tool names and reasons recur, so short texts are remembered."""
+        return self._find_again(text) if len(text) <= _SHORT else self.pii.find(text)
+
     def blanked(self, text: str) -> str:
         """A caller's short text that belongs to no conversation, fit for a log."""
         text = text[:500].encode(errors="replace").decode()
-        for start, end, kind in reversed(self.pii.find(text)):
+        for start, end, kind in reversed(self.find(text)):
             text = f"{text[:start]}[{kind}]{text[end:]}"
         return text
 

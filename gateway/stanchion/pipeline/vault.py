@@ -90,7 +90,7 @@ class Vault:
         return jsonio.map_leaves(short, hide, keys=True)
 
     def _sensitive(self, text: str) -> dict[str, str]:
-        findings = self._exchange.revision.pii.find(text)
+        findings = self._exchange.revision.scanner.find(text)
         found = {text[start:end]: mask_for(kind) for start, end, kind in findings}
         escapes = "\\" in text
         for value, entry in self.values.items():
