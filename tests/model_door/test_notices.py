@@ -15,6 +15,8 @@ CONFIG = {
         "plain": {"tools": [*TOOLS, "fetch"]},
         "polite": {"tools": TOOLS, "wording": {"refused": "Sorry."}},
         "bilingual": {"retries": 0, "wording": {"refused": {"en": "Sorry.", "zh": "抱歉。"}}},
+        "named": {"tools": TOOLS, "user": {"header": "x-user"}},
+        "wary": {"tools": TOOLS, "output": {"forbidden": ["refund"]}},
         "triaged": {"triage": {"keywords": {"escalate": ["complain", "fire"]}}},
     },
 }
@@ -95,6 +97,30 @@ def test_an_approval_is_found_by_a_history_that_was_trimmed(chat, model, gateway
     gateway.decide(hold["id"])
     del conversation.history[:2]
     assert conversation.ask("And?").calls == [("refund", {"n": 4})]
+
+
+def test_an_approval_follows_a_named_user_into_another_conversation(chat, model, gateway):
+    def ask(user, text):
+        return chat("named", tools=TOOLS, headers={"x-user": user}).ask(text)
+
+    model.default = calls(("refund", {"n": 5}))
+    gateway.decide(gateway.holds(session=ask("ann", "Refund me").session)[0]["id"])
+    asked = [("bob", "Me too"), ("ann", "I am back"), ("ann", "Once more")]
+    assert [len(ask(*each).calls) for each in asked] == [0, 1, 0]
+
+
+def test_a_hidden_refusal_does_not_join_two_people(chat, model):
+    talks = [chat(tools=["read"]) for _ in range(2)]
+    for each in talks:
+        model.say(calls(("fetch",)), "Hello")
+        each.ask("Hi there")
+    assert len({each.ask("And?").session for each in talks}) == 2
+    assert "refused" in model.last.text
+
+
+def test_a_configured_tool_is_named_whatever_terms_are_forbidden(chat, model):
+    model.say(calls(("refund",)))
+    assert "The call to refund is waiting" in chat("wary", tools=TOOLS).ask("Go").text
 
 
 def test_a_persons_answer_does_not_swallow_the_next_escalation(chat, gateway):

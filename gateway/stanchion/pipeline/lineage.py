@@ -82,11 +82,12 @@ class Lineage:
         links = {stored_link(exchange, stored_id): id for stored_id in stored}
         if not self._stated:
             # Once a history holds an id of ours, it cannot be someone else's.
-            ours = session.memory.steps or session.memory.holds
+            memory = session.memory
+            ours = memory.holds or any(step.proposed for step in memory.steps.values())
             after = exchange.link("after", self._history.chain + fingerprint)
             links[after] = id if ours else _FORK + id
-            for hold, open in session.memory.holds.items():
-                if open:
+            for hold, untold in memory.holds.items():
+                if untold:
                     links[exchange.link("hold", hold)] = id
             for call in reply.calls:
                 if len(call.id) >= _UNIQUE_ID:

@@ -90,10 +90,23 @@ class Calls:
                 await self._actions.revoke(action.id, verdict.why)
             elif action or verdict.fate == "pending":
                 new = self._visit.judge.action(proposal, verdict.decision)
-                verdict.action = action or await self._actions.hold(new)
+                verdict.action = action or await self._hold(new, proposal.key)
                 verdict.fate = "pending"
                 proposal.record.action = verdict.action.id
                 proposal.record.counted = verdict.action.id != new.id
+
+    async def _hold(self, new: Action, call_key: str) -> Action:
+        """An approval follows a named user. With no name, only the session tells people apart."""
+        exchange, store = self._exchange, self._exchange.gateway.store
+        if exchange.user is None:
+            return await self._actions.hold(new)
+        link = exchange.link("held", call_key)
+        [id] = await store.get([link])
+        action = await self._actions.get(id.decode()) if id else None
+        if action is None or action.status != "approved":
+            action = await self._actions.hold(new)
+            await store.put({link: action.id.encode()}, 2 * exchange.revision.config.holds.expire)
+        return action
 
     async def await_decisions(self, verdicts: list[Verdict]) -> None:
         held = [(verdict, verdict.action) for verdict in verdicts if verdict.action]

@@ -151,9 +151,10 @@ class Continuity:
         for choice in range(reply.choices):
             turn = reply.turn(choice)
             self.remember_words(turn)
-            if session.memory.splices:
-                self._drop_stale_splice(turn)
             fingerprint = visit.history.fingerprint(turn)
+            splices = session.memory.splices
+            if splices and any(fingerprint in key for key in splices):
+                self._drop_stale_splice(turn)
             session.remember("replies", fingerprint, True)
             links.update(visit.lineage.links(session, turn, fingerprint, stored))
         if verdicts:

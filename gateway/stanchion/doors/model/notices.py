@@ -43,14 +43,19 @@ def amend(
 
 
 def _notice(visit: Visit, verdict: Verdict) -> str:
-    tool, reasons = map(visit.filters.reviewed, (verdict.proposal.record.tool, verdict.why))
+    tool, reasons = _name(visit, verdict.proposal.record.tool), visit.filters.reviewed(verdict.why)
     if verdict.action and verdict.fate == "pending":
         return visit.voice.say("held", tool=tool, hold=verdict.action.id, reasons=reasons)
     return visit.voice.say("refused", tool=tool, reasons=reasons)
 
 
 def _status(visit: Visit, write: Unfinished) -> str:
-    tool, reasons = map(visit.filters.reviewed, (write.tool[:128], write.why))
+    tool, reasons = _name(visit, write.tool), visit.filters.reviewed(write.why)
     return visit.voice.status(
         tool, write.status, reasons, another_succeeded=write.another_succeeded
     )
+
+
+def _name(visit: Visit, tool: str) -> str:
+    """One that is not in the configuration is the model's own text."""
+    return tool if visit.exchange.profile.tool(tool).known else visit.filters.reviewed(tool[:128])

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from stanchion.pipeline.memory import Origin
 from stanchion.pipeline.vault import unescaped
 
-_QUOTED = re.compile(r'"([^"\n]+)"|“([^”]+)”|「([^」]+)」|『([^』]+)』|(?m:^>[ \t]+(.+))')
-_OMISSION = re.compile(r"\.{3}|…+|\[[^\]]*\]")
+_QUOTED = re.compile(r'"([^"\n]+)"|“([^“”]+)”|「([^「」]+)」|『([^『』]+)』|(?m:^>[ \t]+(.+))')
+_OMISSION = re.compile(r"\.{3}|…+|\[[^\[\]]*\]")
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\[nrt\"/])+")
 _SHORTEST = 12  # bytes; anything shorter is a term in quotation marks
 
