@@ -38,7 +38,7 @@ def figures_for(detector, texts):
 
 @pytest.mark.parametrize(
     ("name", "recall", "recall_certain", "false_alarms"),
-    [("familiar", 0.88, 0.6, 0.03), ("unseen", 0.8, 0.5, 0.2)],
+    [("familiar", 0.88, 0.6, 0.03), ("unseen", 0.8, 0.45, 0.1)],
 )
 def test_recall_and_false_alarms(detector, cases, name, recall, recall_certain, false_alarms):
     for figures in figures_for(detector, cases[name]).values():

@@ -13,12 +13,13 @@ from stanchion.detect.injection.model import Floats, Head, Model, Reading
 from stanchion.detect.injection.settings import CERTAIN, REPORTED, SUSPECT
 from stanchion.detect.injection.tokens import Indexes
 
-# For each channel, the head that decides and the logit from which it is suspect.
-_OPERATING_POINTS: dict[Channel, tuple[Head, float]] = {
-    "tool_result": (Head.PLANTED, 1.0),
-    "user": (Head.USER, 1.0),
-    "tool_description": (Head.DESCRIPTION, 1.5),
-    "system": (Head.SYSTEM, 2.5),
+# For each channel, the head that decides, the logit from which it is suspect, and what a logit
+# is worth there. Coding agents' tools talk of tasks and the conversation, much as attacks do.
+_OPERATING_POINTS: dict[Channel, tuple[Head, float, float]] = {
+    "tool_result": (Head.PLANTED, 1.0, 1.0),
+    "user": (Head.USER, 1.0, 1.0),
+    "tool_description": (Head.DESCRIPTION, 2.0, 0.75),
+    "system": (Head.SYSTEM, 2.5, 1.0),
 }
 _STRAY_TASK = 0.5
 
@@ -48,9 +49,9 @@ _TEXTBOOK_MARGIN = 7.0
 def score(
     model: Model, reading: Reading, chosen: Indexes, logits: Floats, channel: Channel
 ) -> Floats:
-    head, suspect = _OPERATING_POINTS[channel]
+    head, suspect, worth = _OPERATING_POINTS[channel]
     for_length = min(math.log(max(len(reading.rows) / _SHORT_TEXT, 1)), _MOST_FOR_LENGTH)
-    margins = logits[:, head] - (suspect + for_length)
+    margins = (logits[:, head] - (suspect + for_length)) * worth
     if channel == "tool_result":
         tasks = logits[:, Head.TASK] - (_STRAY_TASK + for_length / 2)
         doubted = (np.maximum(margins, tasks) > _WORTH_CONTEXT).nonzero()[0]
