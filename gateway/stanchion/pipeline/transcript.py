@@ -25,6 +25,7 @@ class Transcript:
         self._exchange = exchange
         self._session = session
         self._history = history
+        self._runs: dict[str, Step] | None = None
 
     @cached_property
     def turn(self) -> str:
@@ -96,11 +97,22 @@ class Transcript:
             step.result_digest = "".join([piece.digest for piece in seen.outputs]) or "empty"
             step.status = "failed" if self._failed(seen) else "ok"
         if known:
-            step.action, step.recorded = known.action, known.recorded
+            step.action = known.action
             step.proposed, step.tainted, step.sources = known.proposed, known.tainted, known.sources
-            if known.recorded:
-                step.status, step.result = known.status, known.result
+        if ran := self._as_recorded(step, known):
+            step.status, step.result = ran.status, ran.result
+            step.action, step.recorded = ran.action, True
         return step
+
+    def _as_recorded(self, step: Step, known: Step | None) -> Step | None:
+        """The tool door's own record of a call, whatever id the history gives it."""
+        if known and known.recorded:
+            return known
+        if self._runs is None:
+            steps = sorted(self._session.memory.steps.values(), key=lambda each: each.time)
+            self._runs = {s.key: s for s in steps if s.recorded and s.status != "refused"}
+        ran = self._runs.get(step.key)
+        return ran if ran and (known is None or ran.time >= known.time) else None
 
     @staticmethod
     def key(exchange: Exchange, tool: str, arguments: Json) -> str:
