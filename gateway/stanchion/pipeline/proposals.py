@@ -57,7 +57,7 @@ def _claims(step: Step, call_key: str) -> bool:
     """A call that the model door withheld gives the tool door nothing to go by."""
     if step.key != call_key or not step.proposed:
         return False
-    return step.status in ("released", "pending") or _is_recent(step)
+    return step.status in ("released", "pending", "unknown") or _is_recent(step)
 
 
 def _is_recent(step: Step) -> bool:
