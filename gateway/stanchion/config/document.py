@@ -14,6 +14,7 @@ from stanchion.config.problems import ConfigError, Place, Problem, Remark, read_
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _TYPED = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
+_UNUSABLE = re.compile(r"[\0\ud800-\udfff]")
 _MERGE = "tag:yaml.org,2002:merge"
 _MAX_VALUES = 200_000
 _MAX_DEPTH = 64
@@ -31,7 +32,7 @@ class Document:
         try:
             root = self._yaml.compose(read_text(path))
             self.data = None if root is None else self._value(root, ())
-        except (YAMLError, RecursionError) as error:
+        except (YAMLError, RecursionError, AssertionError, OverflowError) as error:
             raise ConfigError(self._syntax_problem(error)) from None
 
     def __contains__(self, place: Place) -> bool:
@@ -58,12 +59,15 @@ class Document:
             return self._mapping(node, place)
         if isinstance(node, SequenceNode):
             return [self._entry(item, item, (*place, i)) for i, item in enumerate(node.value)]
+        if _UNUSABLE.search(_joined(node.value)):
+            message = "an escape here stands for no usable character. Use single quotes."
+            raise ConfigError(Problem(self.path, node.start_mark.line + 1, message))
         if node.tag in _TYPED:
             try:
                 return self._yaml.constructor.construct_object(node)
             except (ValueError, KeyError):
                 return node.value
-        return _VARIABLE.sub(lambda match: self._variable(match, place), node.value)
+        return _VARIABLE.sub(lambda match: self._variable(match, place), _joined(node.value))
 
     def _entry(self, start: Node, node: Node, place: Place) -> Any:
         self._lines[place] = start.start_mark.line + 1
@@ -133,3 +137,8 @@ class Document:
         else:
             fix = "Check the indentation, and put quotes around text that contains a colon."
         return Problem(self.path, mark.line + 1, f"invalid YAML: {cause}. {fix}")
+
+
+def _joined(text: str) -> str:
+    """JSON writes an emoji as two escapes, which YAML reads as two halves."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

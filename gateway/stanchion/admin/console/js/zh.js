@@ -165,6 +165,7 @@ export default {
   "Redacted something harmless": "误脱敏了普通内容",
   Refused: "已拒绝",
   Released: "已放行",
+  "Approval given back": "批准已退回，可再次领取",
   Remove: "删除",
   Reply: "回复",
   "Reply sent": "已发送回复",

@@ -20,6 +20,7 @@ const EVENTS = {
   revoked: ["bad", "shield", t("Revoked by policy")],
   expired: ["plain", "clock", t("Expired")],
   released: ["good", "play", t("Released")],
+  returned: ["plain", "clock", t("Approval given back")],
   running: ["info", "play", t("Running")],
   interrupted: ["warn", "pause", t("Waiting for input")],
   done: ["good", "check", t("Done")],
