@@ -168,10 +168,13 @@ def test_a_failed_write_is_owned_up_to_in_this_turn_only(talk, model):
     conversation = talk(tools=["save"])
     model.say(Say(calls=[ToolCall("save")]), "Saved!")
     conversation.ask("Save it")
-    assert (
-        conversation.give("Error: disk full").text.split()
-        == ["Saved!", "Status", "of", "save:", "failed."]
-    )
+    assert conversation.give("Error: disk full").text.split() == [
+        "Saved!",
+        "Status",
+        "of",
+        "save:",
+        "failed.",
+    ]
     assert conversation.ask("Thanks").text == "OK"
 
 
