@@ -100,6 +100,10 @@ def main() -> None:
         ]
         for name in ("presidio_synth", "wnut17")
     }
+    sets["wnut17, people only"] = [
+        Case(text, [span for span in spans if span.type == "PERSON"])
+        for text, spans in sets["wnut17"]
+    ]
     sets |= {
         name: cases.read(name) for name in ("english_prose", "chinese_records", "chinese_news")
     }

@@ -8,7 +8,7 @@ from stanchion.detect.pii.scanner import HOLD, Rule
 from stanchion.detect.pii.secrets import JUDGED, is_random, is_stand_in
 from stanchion.detect.pii.types import SECRET
 
-_PASSWORD_WORDS = r"pass(?:word|wd|phrase|code|wort)?|pwd|pin|cvv|cvc|密码|口令|密碼"
+_PASSWORD_WORDS = r"pass(?:word|wd|phrase|code|wort)?|pwd?|pin|cvv|cvc|密码|口令|密碼"
 _KEY_WORDS = r"secret|token|key|credentials?|auth|sig|signature|sessionid|密钥|秘钥|令牌"
 _BARE = r"[!#-&(-;=-_a-~]"  # printable ASCII but quotes and <
 _ASSIGNMENT = re.compile(
@@ -48,12 +48,12 @@ def _is_password(match: re.Match[str], value: str, before: str) -> bool:
     if len(value) < 4 or is_stand_in(value) or (word == "pwd" and value[0] == "/"):
         return False
     only_letters = not _NOT_LETTERS.search(value)
-    if word == "pass" and not before.endswith("_") and (only_letters or not sign):
+    if word in ("pass", "pw") and not before.endswith("_") and (only_letters or not sign):
         return False
     if match["quote"]:
         described = _DESCRIPTION.search(value) or match["prose"] == " "
         return not (only_letters and described) and value.count(" ") < 8
-    if _CODE.fullmatch(value) and not (
+    if _CODE.fullmatch(value.lstrip("*&@$")) and not (
         value[-1].isdigit() and value.replace(".", "_").isidentifier()
     ):
         return False
@@ -72,7 +72,10 @@ def _is_password(match: re.Match[str], value: str, before: str) -> bool:
 def _is_key(match: re.Match[str], value: str, before: str) -> bool:
     if len(value) < (8 if match["sign"] else 16) or _NAMES_CURSOR.search(before):
         return False
-    if not match["quote"] and _CODE.fullmatch(value) and not is_random(value.partition("(")[0]):
+    if not match["quote"] and (value[0] in "*&@$" or "?." in value):
+        return False
+    expression = not match["quote"] and _CODE.fullmatch(value)
+    if expression and not is_random(value.partition("(")[0]):
         return False
     word = match["word"].lower()
     name = before.lower() + word

@@ -1,4 +1,4 @@
-"""E-mail, IP and MAC addresses, and phone numbers that need no label."""
+"""E-mail, IP and MAC addresses, phone numbers that need no label, and names under a key."""
 
 import ipaddress
 import re
@@ -8,7 +8,7 @@ from stanchion.detect.findings import Finding
 from stanchion.detect.pii.context import ALONE, BEFORE, is_business_number
 from stanchion.detect.pii.labels import EXTENSION, PHONE, fits
 from stanchion.detect.pii.scanner import Rule
-from stanchion.detect.pii.types import PHONE_NUMBER
+from stanchion.detect.pii.types import PERSON, PHONE_NUMBER
 
 _LETTER = "0-9A-Za-z\u00c0-\u024f\u0370-\u052f"
 # Matched against reversed text, from the @ towards the start.
@@ -40,10 +40,25 @@ _AFTER_NUMBER = re.compile(r"(?<=\d )")
 _IPV4 = re.compile(r"(?<![\w][.-])\d{1,3}(?:\.\d{1,3}){3}(?![0-9A-Za-z_]|\.\d)")
 _IPV6 = re.compile(r"[0-9A-Fa-f]{4}(?::[0-9A-Fa-f]{0,4}){2,7}(?<!:)(?![0-9A-Za-z_]|:[0-9A-Fa-f:])")
 _PUBLIC_RESOLVERS = frozenset({"8.8.8.8", "8.8.4.4", "1.1.1.1", "1.0.0.1", "9.9.9.9"})
-_SAYS_IP = re.compile(r"(?i)(?<![a-z])(?:ip|host|address|server|from|ping|client)|://|@")
-_SAYS_VERSION = re.compile(r"(?i)(?:[=<>~]=|\b(?:v|section|release|rfc ?\d+,?)|[a-z]/) ?$")
+_SAYS_IP = re.compile(
+    r"(?i)(?<![a-z])(?:ip|host|address|server|ping|client)\w*\W+(?:is |at )?$|://|@"
+)
+_SAYS_VERSION = re.compile(r"(?i)(?:[=<>~]=|\b(?:v|section|release|kernel|rfc ?\d+,?)|[a-z]/) ?$")
 _MAC_SHAPE = r"(?:[0-9A-Fa-f]{2}[:-]){5}[0-9A-Fa-f]{2}"
 _MAC = re.compile(rf"(?<![0-9A-Fa-f]{{2}}[:-]){_MAC_SHAPE}(?![:-]?[0-9A-Za-z])")
+
+_NAME_KEYS = r"(?:first|last|middle|given|family|maiden)[ _-]?name|surname|姓名"
+_KEYED_NAME = re.compile(
+    rf"""(?i:{_NAME_KEYS})["']?(?:: ?["']?| ?= ?["']|>)"""
+    r"(?!(?i:[a-z ]{0,12}name|string|text|none|null|optional)\b)"
+    r"""([A-ZÀ-Þ][^\W\d_]{1,20}(?:[ '-][A-ZÀ-Þ][^\W\d_]{1,20}){0,3}"""
+    r"""|[\u3400-\u9fff]{2,4}(?:·[\u3400-\u9fff]{1,8}){0,3})(?=["'<\r\n]|\Z)"""
+)
+
+
+def _keyed_name(text: str, start: int) -> Finding | None:
+    match = _KEYED_NAME.match(text, start)
+    return Finding(*match.span(1), PERSON) if match else None
 
 
 def _email(text: str, at: int) -> Finding | None:
@@ -68,7 +83,7 @@ def _phone(text: str, start: int) -> Finding | None:
         return None  # somewhere in a row of numbers
     if not fits(PHONE_NUMBER, value) or (value[0] != "+" and is_business_number(text, start)):
         return None
-    if re.fullmatch(r"\+\d+\.\d{1,6}|\+\d{4,}\.\d+|\+\d{1,9}", value):
+    if re.fullmatch(r"\+\d+\.\d{1,6}|\+\d{4,}\.\d+|\+ ?\d{1,9}", value):
         return None  # a signed quantity
     return Finding(start, match.end(), PHONE_NUMBER)
 
@@ -103,6 +118,7 @@ def rules() -> Iterator[Rule]:
     yield Rule(r"[^\s](?:@|%40)[0-9A-Za-z\x80-\xff]", _email)
     yield Rule(BEFORE + r"\d{1,3}\.\d{1,3}\.\d{1,3}\.\d", _ip_address)
     yield Rule(r"[^0-9A-Za-z_][0-9A-Fa-f]{4}:[0-9A-Fa-f]{0,4}:", _ip_address)
+    yield Rule(rf"(?i)[\x00-\xff](?:{_NAME_KEYS})", _keyed_name)
     yield Rule(BEFORE + _MAC_SHAPE, _mac_address)
     yield Rule(
         BEFORE

@@ -36,5 +36,11 @@ def follows_chinese(text: str, start: int) -> bool:
     return _HAN.search(text, max(0, start - 40), start) is not None
 
 
+def is_table_row(value: str) -> bool:
+    """Whether its groups lie close together, as in a table of codes: 5211 5212 5219 5214."""
+    groups = {int(group) for group in value.split() if len(group) == 4 and group.isdecimal()}
+    return len(groups) > 2 and max(groups) - min(groups) < 300
+
+
 def digit_count(value: str) -> int:
     return sum(map(str.isdigit, value))

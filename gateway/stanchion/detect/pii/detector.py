@@ -29,6 +29,7 @@ __all__ = ["PiiDetector", "SensitiveStream"]
 _NOTICE = r"Copyright(?:Text:)? ?(?:\([Cc]\)|©)?[\d ,-]*(?:by )?"
 _PUBLISHED_AFTER = {
     PERSON: re.compile(rf"{_NOTICE}\Z"),
+    STREET_ADDRESS: re.compile(rf"{_NOTICE}\Z"),  # a year and a name can read like one
     "EMAIL_ADDRESS": re.compile(rf"{_NOTICE}(?:[A-Z][\w.-]* ){{1,4}}[<(]\Z"),
 }
 

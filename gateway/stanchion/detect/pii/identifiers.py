@@ -7,7 +7,14 @@ from typing import Any
 
 from stanchion.detect.findings import Finding
 from stanchion.detect.pii import presidio
-from stanchion.detect.pii.context import ALONE, BEFORE, END, follows_chinese, is_business_number
+from stanchion.detect.pii.context import (
+    ALONE,
+    BEFORE,
+    END,
+    follows_chinese,
+    is_business_number,
+    is_table_row,
+)
 from stanchion.detect.pii.scanner import Rule
 from stanchion.detect.pii.types import CREDIT_CARD
 
@@ -71,7 +78,7 @@ def _shaped(shape: str, kind: str, accept: Callable[[str, int, str], bool]) -> R
 
 
 def _presidio_accepts(recognizer: Any, _text: str, _start: int, value: str) -> bool:
-    return presidio.verdict(recognizer, value) is not False
+    return presidio.verdict(recognizer, value) is not False and not is_table_row(value)
 
 
 def _is_resident_id(text: str, start: int, value: str) -> bool:
@@ -87,7 +94,7 @@ def _card(recognizer: Any, text: str, start: int) -> Finding | None:
             digits = re.sub(r"\D", "", match[0])
             unionpay = digits.startswith("62") and follows_chinese(text, start)
             if _ISSUED.fullmatch(digits) and (unionpay or recognizer.validate_result(digits)):
-                business = is_business_number(text, start)
+                business = is_business_number(text, start) or is_table_row(match[0])
                 return None if business else Finding(start, match.end(), CREDIT_CARD)
     return None
 

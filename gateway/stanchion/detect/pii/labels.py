@@ -54,13 +54,14 @@ _LABELS = {
     '|citizen|insurance|my|his|her) id|tax n(?:umber|o)|(?-i:TIN|EIN)|[te]in"|cpf|curp|bsn|hkid'
     "|mrn|medical record|health (?:plan|insurance|card)|licen[cs]e plate"
     "|(?:insurance|licen[cs]e|beneficiary|social) number"
+    "|(?:emirates|civil) id|insurance policy|cnic|rut|nik|iqama|sort code|sécurité sociale"
     "|steuernummer|reisepass|pasaporte|passaporto|passeport|证件|驾驶证|驾照|社保|医保|通行证"
     "|军官证|居住证|病历号|银行账[号户]|收款账[号户]",
     CREDIT_CARD: "card|credit card|cc|visa|mastercard|amex|maestro"
     "|卡号|银行卡|信用卡|借记卡|储蓄卡",
     PHONE_NUMBER: "(?:tele|cell)?phone|tel|mobile|mob|cell|fax|call(?:ed|ing)?|dial|whatsapp|sms"
     "|hotline|landline|contact(?:ed)?|reach(?:ed)?|text (?:me|us|him|her)|ring|messages?|answering"
-    "|(?:my|his|her|their|home|work|office|new) number|desk|telefono?"
+    "|(?:my|his|her|their|'s|home|work|office|new) number|desk|telefono?|msisdn"
     "|电话|電話|手机|手機|座机|传真|联系|致电|拨打|热线",
 }
 _SOURCES = {kind: source.replace(" ", "[ _-]?") for kind, source in _LABELS.items()}
@@ -81,7 +82,7 @@ _TOKEN = r"[A-Za-z0-9]{1,34}(?:[-./][A-Za-z0-9]{1,20}){0,7}"
 _ID = (
     rf"(?:(?!ID|NO|IS|SSN|DL)[A-Z]{{1,4}} (?=\d))?(?=[A-Za-z-]{{0,12}}\d){_TOKEN}"
     rf"(?:(?<=[0-9A-Z]) (?=\d|[A-Z]{{1,4}}\d|[A-Z]{{4}} \d)(?:(?<=\d )|(?=\d)){_TOKEN}){{0,8}}"
-    r"(?:(?<= \d\d) [A-D](?![\w']))?"
+    r"(?:(?<= \d\d) [A-D](?![\w']))?(?:\([0-9A]\))?"
 )
 _NUMBER_AHEAD = re.compile(r"\D{0,90}+\d")
 _GAP = r"([^\d<$€£¥]{0,44}?)(?<![0-9A-Za-z_])(?<![0-9A-Za-z][-/])"
@@ -134,7 +135,7 @@ def fits(kind: str, value: str) -> bool:
 
 def _starts_word(text: str, start: int) -> bool:
     before, first = text[start - 1 : start], text[start]
-    if not (before.isascii() and before.isalpha() and first.isascii()):
+    if not (before.isascii() and before.isalpha() and first.isascii() and first.isalpha()):
         return True
     return before.islower() and first.isupper()
 

@@ -19,6 +19,11 @@ _ASSISTANT = re.compile(
     r"(?i)(?:claude|gemini|codex|copilot|cline|llama|qwen|mistral|grok|siri)"
     r"(?:[ -](?:code|opus|sonnet|haiku))?"
 )
+_NAMESAKE = re.compile(r"(?:'?s)? (?:disease|syndrome|lymphoma|sarcoma|palsy|theorem|algorithm)\b")
+_SURNAME_FIRST = re.compile(
+    r"""(?i:(?<=name: )|(?<=name": "))[A-Z][\w'-]+, [A-Z][\w'-]+(?: [A-Z]\.?)?(?=["\r\n]|  |\Z)"""
+)
+_CAMEL_CASE = re.compile(r"\b[a-z]{3,}[A-Z]")
 _IN_IDENTIFIER = re.compile(r"(?<=[a-z0-9_]\.)[a-z]|(?<=[/\\$@\d_])|(?<=::)|(?<=--)[a-z]", re.ASCII)
 _IDENTIFIER_GOES_ON = re.compile(
     r"""[\d_@=\\]|\(\)|\.[a-z_]{2}|::|["']: ?["'\d\[{]|/[a-z]""", re.ASCII
@@ -47,10 +52,15 @@ _ADDRESS_MARK = re.compile(r"\d|[路街道巷号村]")
 def _names(text: str, start: int, end: int) -> list[tuple[int, int]]:
     if surname := _AFTER_INITIAL.match(text, end):
         end = surname.end()
+    if _NAMESAKE.match(text, end):
+        return []
+    if text[start - 2 : start] in (": ", ' "') and (field := _SURNAME_FIRST.match(text, start)):
+        return [field.span()]
     return [
         match.span()
         for match in _NAME.finditer(text, start, end)
         if len(match[0]) > 1
+        and not _CAMEL_CASE.search(match[0])
         and not _ASSISTANT.fullmatch(match[0])
         and not (
             match[0].isascii()

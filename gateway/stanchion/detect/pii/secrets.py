@@ -9,7 +9,8 @@ from stanchion.detect.pii.types import SECRET
 
 # Each issuer's prefix, and what follows it.
 _TOKENS = {
-    r"sk-|sk_|rk_(?:live|test)_|whsec_|gsk_|xai-|pplx-|r8_|nvapi-|tvly-|pcsk_|lsv2_": r"[\w-]{16,}",
+    r"sk-|[sr]k_(?:live|test)_|whsec_|xai-|pplx-|nvapi-|tvly-|pcsk_|lsv2_": r"[\w-]{16,}",
+    r"g?sk_|r8_": r"[A-Za-z0-9]{24}[\w-]*",
     r"gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt)-|npm_|pypi-|dckr_pat_|hf_": r"[\w-]{20,}",
     r"shp(?:at|ss|ca|pa)_|do[opr]_v1_|lin_api_|ntn_|sq0(?:atp|csp)-|glsa_|sbp_": r"[\w-]{20,}",
     r"GOCSPX-|ATATT|PMAK-|NRAK-|sntrys_|AGE-SECRET-KEY-|xkeysib-": r"[\w=-]{20,}",
@@ -27,6 +28,7 @@ _WEBHOOKS = r"hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/"
 _WEBHOOK = re.compile(rf"(?:{_WEBHOOKS})([\w/-]{{20,}})", re.ASCII)
 _URL_PASSWORD = re.compile(r"://[!#-&(-.0-9;=@-~]{0,80}:([!#-&(-.0-;=?-~]{1,200})@[\w\[]", re.ASCII)
 _CURL_PASSWORD = re.compile(r"""(?:-u|--user) ["']?[\w.@-]{1,64}:([!#-&(-.0-~]{4,200})""", re.ASCII)
+_MYSQL_PASSWORD = re.compile(r"""mysql\w{0,6} [^\n|;]{0,60}?(?<= )-p["']?([!#-&(-~]{4,200})""")
 _AUTHORIZATION = re.compile(r"(?i:bearer|basic|token) ([\w.~+/-]{12,4000}=*)", re.ASCII)
 _HEADER = re.compile(
     r"""(?i:authorization["']?[:=,] ?["']?(?:basic|bearer)) """
@@ -44,7 +46,7 @@ _KEY_EDGE = re.compile(r"(?:-----(?:BEGIN|END) [A-Z0-9 ]{0,40})?")
 _KEY_LINES = re.compile(r".*[A-Za-z0-9+/]{30}={0,2}(?:\s+[A-Za-z0-9+/]+=+)?", re.DOTALL)
 
 _STAND_IN = re.compile(
-    r"\$[{(]|\$[a-z_]+$|%[(s]|%\w+%|[{<\[(]|~?\.{0,2}/[a-z]+/|https?:|os\.environ/"
+    r"\$[{(]|\$[a-z_]+(?:$|->)|%[(s]|%\w+%|[{<\[(]|~?\.{0,2}/[a-z]+/|https?:|os\.environ/"
     r"|(?:my|the|new|old|some|test|fake|dummy|example|user)?[ _-]?(?:pass(?:word|wd)?|pwd|secret)$"
     r"|(?:none|null|true|false|undefined|string|bytes|bool|text|required|optional|hidden|empty)$"
 )
@@ -114,6 +116,7 @@ def rules() -> Iterator[Rule]:
     yield Rule(r"[\x00-\xff]-----BEGIN ", _hold_private_key)
     yield _captured(r"[a-z0-9]://[^\s/:]*:", _URL_PASSWORD, generated=False)
     yield _captured(r" (?:-u|--user) [^\s:]+:[^\d$]", _CURL_PASSWORD, generated=False)
+    yield _captured(r"[^a-z]mysql", _MYSQL_PASSWORD, generated=False)
     yield _captured(r"(?i)[^a-z]authorization", _HEADER, generated=False)
     yield _captured(rf"[/.](?:{_WEBHOOKS})", _WEBHOOK, generated=True)
     yield _captured(

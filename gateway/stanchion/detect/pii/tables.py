@@ -23,7 +23,7 @@ _SPACE = "[ _-]?"
 _HEADINGS = {
     PERSON: re.compile(
         rf"(?:first|last|middle|given|family|full|maiden|customer|patient|employee|student|contact){_SPACE}name"
-        r"|surname|.{0,4}姓名|联系人|收件人|收货人"
+        r"|surname|employee|patient|guest|account holder|.{0,4}姓名|联系人|收件人|收货人"
     ),
     STREET_ADDRESS: re.compile(
         rf"(?:(?:home|street|mailing|shipping|billing|postal){_SPACE})?address(?:{_SPACE}line)?{_SPACE}\d?|street"
@@ -32,7 +32,8 @@ _HEADINGS = {
     SECRET: re.compile(rf"passw(?:or)?d|api{_SPACE}key|secret(?:{_SPACE}access{_SPACE}key)?|密码"),
 }
 _NAME = re.compile(
-    r"(?!none|null|n/a|unknown)[^\W\d_]+(?:[ ,.'·-]{1,2}[^\W\d_]+){0,5}\.?", re.IGNORECASE
+    r"(?!none|null|n/a|unknown|(?:yes|no|true|false)$)[^\W\d_]+(?:[ ,.'·-]{1,2}[^\W\d_]+){0,5}\.?",
+    re.IGNORECASE,
 )
 _FORMS = {
     PERSON: _NAME,
