@@ -26,7 +26,9 @@ def _scaled(value: object, units: dict[str, float] | dict[str, int], example: st
         return value
     match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([a-z]*)\s*", value.lower())
     if not match or (match[2] and match[2] not in units):
-        raise ValueError(f"write a number with one of the units {', '.join(units)}, as in {example}")
+        raise ValueError(
+            f"write a number with one of the units {', '.join(units)}, as in {example}"
+        )
     return float(match[1]) * units.get(match[2], 1)
 
 
