@@ -88,6 +88,13 @@ async def test_holds_and_uncollected_approvals_expire(book, action):
         await book.approve(silent.id, "ann")
 
 
+async def test_an_overdue_hold_is_listed_as_expired_before_any_sweep(book, action):
+    silent = await book.hold(action(life=0.05))
+    await asyncio.sleep(0.1)
+    assert await book.listed("pending") == []
+    assert [each.id for each in await book.listed("expired")] == [silent.id]
+
+
 async def test_a_waiter_hears_of_an_approval_on_another_replica(replica, action):
     here, there = await replica(), await replica()
     held = await here.hold(action())

@@ -95,4 +95,5 @@ class Action(Struct, kw_only=True):
     resolution: Signature | None = None  # who settled an unknown outcome
     undoes: str = ""  # the write that this call compensates
     undone_by: str = ""  # the compensating call, once it has succeeded
+    handover: str = ""  # of a released call: the file that shows whether its reply left
     run: Run | None = None  # set when the tool door, not the agent, runs the call

@@ -16,6 +16,11 @@ from stanchion.core.ids import new_id
 from stanchion.core.jsonio import JsonObject
 from stanchion.record.record import Record
 
+_LAPSES_FROM: dict[Status, tuple[Status, ...]] = {
+    "expired": ("pending", "approved"),
+    "unknown": ("running",),
+}
+
 
 class Actions(Machine):
     async def hold(self, action: Action) -> Action:
@@ -42,11 +47,13 @@ class Actions(Machine):
         return await self.bound(self._binding(kind, agent, user, session, tool, arguments))
 
     async def listed(self, status: Status, *, limit: int = 200, offset: int = 0) -> list[Action]:
+        await self._catch_up(status)
         now = time.time()
         actions = await self.shelf.listed(status, limit, offset)
         return [action for action in actions if not transitions.overdue(action, now)]
 
     async def count(self, status: Status) -> int:
+        await self._catch_up(status)
         return await self.shelf.count(status)
 
     async def approve(self, id: str, approver: str, note: str = "") -> Action:
@@ -72,10 +79,12 @@ class Actions(Machine):
 
         return await self.move(id, decide, approver)
 
-    async def release(self, id: str) -> Action | None:
+    async def release(self, id: str, handover: str = "") -> Action | None:
         """Hand an approved call to the agent. Only one caller ever gets it."""
         try:
-            return await self.move(id, lambda action, now: step(action, "released", now))
+            return await self.move(
+                id, lambda action, now: step(action, "released", now, handover=handover)
+            )
         except (Conflict, NotFound):
             return None
 
@@ -151,6 +160,12 @@ class Actions(Machine):
         await self.shelf.update_session(
             agent, session, lambda old: SessionState(running=old.running)
         )
+
+    async def _catch_up(self, status: Status) -> None:
+        """What is overdue has left its old list, and must not wait for the sweep to join this."""
+        with suppress(Conflict, NotFound):
+            for earlier in _LAPSES_FROM.get(status, ()):
+                await self._sweep(earlier)
 
     def _binding(self, *parts: object) -> str:
         return self.shelf.key("binding", *parts)

@@ -5,9 +5,11 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from stanchion.actions import transitions
 from stanchion.actions.action import Action, Status
+from stanchion.actions.handovers import Handovers
 from stanchion.actions.locks import Locks
 from stanchion.actions.shelf import Shelf
 from stanchion.actions.transitions import RECORDED_FIRST, Event, Step, overdue
@@ -27,7 +29,16 @@ _SWEEP_PAGE = 8
 
 
 class Machine:
-    def __init__(self, store: Store, keys: Keys, recorder: Recorder, retention: float) -> None:
+    def __init__(
+        self,
+        store: Store,
+        keys: Keys,
+        recorder: Recorder,
+        retention: float,
+        state: Path | None = None,
+    ) -> None:
+        """`state` is the state directory, in a process that hands calls to agents."""
+        self.handovers = state and Handovers(state)
         self.shelf = Shelf(store, keys, retention)
         self.locks = Locks(store)
         self.store = store
@@ -37,7 +48,7 @@ class Machine:
 
     async def get(self, id: str) -> Action | None:
         action, _ = await self.shelf.load(id)
-        if action and overdue(action, time.time()):
+        if action and self._due(action, time.time()):
             return await self.move(id, lambda _action, _now: None)
         return action
 
@@ -86,7 +97,7 @@ class Machine:
                 if action is None:
                     raise _missing(id)
                 now = time.time()
-                if late := overdue(action, now):
+                if late := self._due(action, now):
                     await self._commit(late, sealed, {}, "")
                     continue
                 step = decide(action, now)
@@ -100,14 +111,23 @@ class Machine:
                 await self.shelf.save(change(action), sealed, {}, moved=False)
 
     async def run(self) -> None:
-        """Expire holds, and notice calls whose gateway has died."""
+        """Expire holds, and notice calls and replies whose gateway has died."""
         while True:
             try:
                 for status in ("running", "pending", "approved"):
                     await self._sweep(status)
+                for id, file in self.handovers.abandoned().items() if self.handovers else ():
+                    await self.get(id)
+                    file.unlink(missing_ok=True)
             except (Unavailable, Conflict, NotFound) as error:
                 log.debug("Overdue actions wait for the next sweep: %s", error)
             await asyncio.sleep(_SWEEP_PAUSE)
+
+    def _due(self, action: Action, now: float) -> Step | None:
+        handed = action.status == "released" and action.run is None
+        if handed and self.handovers and self.handovers.failed(action.handover):
+            return transitions.step(action, "returned", now, handover="")
+        return overdue(action, now)
 
     async def _sweep(self, status: Status) -> None:
         while late := [

@@ -15,7 +15,7 @@ from stanchion.core.errors import Conflict
 Event = Literal[
     "held", "signed", "approved", "claimed", "answered", "closed", "denied", "revoked", "expired",
     "released", "running", "interrupted", "done", "failed", "unknown", "resolved", "undone",
-    "applied",
+    "applied", "returned",
 ]  # fmt: skip
 
 _OPEN: tuple[Status, ...] = ("pending", "approved")
@@ -31,6 +31,7 @@ TRANSITIONS: dict[Event, tuple[tuple[Status, ...], tuple[Status, ...]]] = {
     "revoked": (_OPEN, ("denied",)),
     "expired": (_OPEN, ("expired",)),
     "released": (("approved",), ("released",)),
+    "returned": (("released",), ("approved",)),  # its reply provably never left
     "applied": (("approved",), ("done",)),  # an accepted definition
     "running": (("approved", "released"), ("running",)),
     "interrupted": (("running",), ("released",)),

@@ -70,7 +70,7 @@ async def open_gateway(config: Config, stack: contextlib.AsyncExitStack) -> Gate
     keys = await open_keys(config, store)
     recorder = await open_recorder(config, store, keys)
     stack.push_async_callback(recorder.close)
-    actions = Actions(store, keys, recorder, config.retention.actions)
+    actions = Actions(store, keys, recorder, config.retention.actions, config.state)
     gateway = Gateway(await build(config, keys), store, keys, recorder, actions)
     stack.push_async_callback(lambda: gateway.current.policy.close())
     return gateway

@@ -142,7 +142,7 @@ class Calls:
         elif decision.verdict == "hold" and decision.approvals > len(action.approvals):
             verdict.why = f"It now needs {decision.approvals} approvers."
             await self._actions.revoke(action.id, verdict.why)
-        elif await self._actions.release(action.id):
+        elif await self._visit.outlet.release(action.id):
             verdict.fate = "released"
         else:
             verdict.why = _USED

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
+from stanchion.actions.handovers import Handover
 from stanchion.core.errors import ClientGone, Refusal
 from stanchion.dialects.view import ReplyStream
 from stanchion.doors.http import JSON, Headers, Receive, Send, send_bytes
@@ -30,8 +31,20 @@ class Outlet:
         self._last_sent = time.monotonic()
         self._sending = False
         self._stop: Refusal | None = None
+        self._handovers: list[Handover] = []
+
+    async def release(self, action_id: str) -> bool:
+        """Use an approval for this reply. It is given back if the reply never leaves."""
+        actions, request = self._exchange.gateway.actions, asyncio.current_task()
+        assert actions.handovers and request
+        handover = actions.handovers.prepare(action_id)
+        request.add_done_callback(lambda _: handover.abandon())
+        self._handovers.append(handover)
+        return await actions.release(action_id, handover.name) is not None
 
     async def whole(self, status: int, body: bytes, kind: bytes = JSON) -> None:
+        if self._handovers:
+            await self._hand_over()
         headers = self.headers + self._exchange.response_headers()
         await send_bytes(self._send, status, body, headers, kind)
 
@@ -45,6 +58,8 @@ class Outlet:
         self._sending = False
 
     async def end(self, data: bytes) -> None:
+        if self._handovers:
+            await self._hand_over()
         with suppress(TimeoutError):
             async with asyncio.timeout(self._exchange.revision.config.limits.client_timeout):
                 await self.write(data, last=True)
@@ -65,14 +80,26 @@ class Outlet:
         if self._stop:
             raise self._stop
 
+    async def _hand_over(self) -> None:
+        handovers, self._handovers = self._handovers, []
+        if self._exchange.record.status >= 400:  # What leaves is a refusal, without the calls.
+            return
+        with suppress(TimeoutError):
+            await self._notice_leaving(within=0)
+        for handover in handovers:
+            handover.begin()
+
+    async def _notice_leaving(self, within: float) -> None:
+        async with asyncio.timeout(within):
+            while (await self._receive())["type"] != "http.disconnect":
+                pass
+        raise ClientGone("The client left before the reply was complete.")
+
     async def _watch(self, scope: asyncio.Timeout) -> None:
         try:
             while True:
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(_TICK):
-                        while (await self._receive())["type"] != "http.disconnect":
-                            pass
-                    raise ClientGone("The client left before the reply was complete.")
+                    await self._notice_leaving(within=_TICK)
                 await self._tick()
         except Refusal as refusal:
             self._stop = refusal
