@@ -4,9 +4,10 @@ import asyncio
 import json
 import os
 import random
+import socket
 import subprocess
 from collections import Counter
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 
 from bench.faults.common import SECRET, redis, require
 from bench.faults.errands import Errands, Services
@@ -15,25 +16,37 @@ from bench.rig import DRIVER, STANCHION, SUBJECT, configuration, running, table
 _OPEN_ERRANDS = 30
 _LIFE = (0.05, 0.6)  # seconds from being ready to being killed
 _TIME_TO_FINISH = 60
+_FAULTS = ("writes repeated", "outcomes untrue", "approvals lost", "broken audit logs")
 
 
 async def run(folder, scale):
     kills = round(100 * scale)
-    with Services() as services, redis(folder) as url:
+    with Services() as services, redis(folder) as url, _ports() as first, _ports() as second:
         results = await asyncio.gather(
-            _drill(folder / "sqlite", services, kills, SUBJECT),
-            _drill(folder / "redis", services, kills, DRIVER, redis=url),
+            _drill(folder / "sqlite", services, kills, SUBJECT, **first),
+            _drill(folder / "redis", services, kills, DRIVER, **second, redis=url),
         )
     rows = dict.fromkeys([*results[0], *results[1]])
     table(("", "SQLite", "Redis"), [(row, *(counts[row] for counts in results)) for row in rows])
     for counts in results:
-        for fault in ("writes repeated", "outcomes untrue", "approvals lost", "broken audit logs"):
+        for fault in _FAULTS:
             require(not counts[fault], f"no {fault}")
         require(counts["requests cut off"] >= kills, "the kills hit requests")
 
 
-async def _drill(folder, services, kills, core, **store):
-    config = configuration(services.url, holds={"wait": 0, "tool_wait": 0}, **store)
+@contextmanager
+def _ports():
+    """Bound but not listening, so that nothing else takes them between two gateways."""
+    with socket.socket() as agents, socket.socket() as admin:
+        for keeper in (agents, admin):
+            keeper.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            keeper.bind(("127.0.0.1", 0))
+        first, second = (f"127.0.0.1:{keeper.getsockname()[1]}" for keeper in (agents, admin))
+        yield {"listen": first, "admin": {"listen": second}}
+
+
+async def _drill(folder, services, kills, core, **changes):
+    config = configuration(services.url, holds={"wait": 0, "tool_wait": 0}, **changes)
     config["tools"] = {"write_note": {"approval": "never", "timeout": 2}, "refund": {"timeout": 2}}
     config["http_tools"] = {name: {"url": f"{services.url}/write"} for name in config["tools"]}
     config["agents"]["bench"]["tools"] = ["*"]
@@ -53,6 +66,8 @@ async def _drill(folder, services, kills, core, **store):
         async with _serving(folder, core, errands), asyncio.timeout(_TIME_TO_FINISH):
             await asyncio.gather(*open_errands)
             counts = await _judge(errands, services.writes)
+            logs = [file.read_text() for file in folder.glob("state/audit/*.jsonl")]
+            counts["approvals given back"] = sum(log.count('"returned"') for log in logs)
             counts["broken audit logs"] = await asyncio.to_thread(_verify, folder)
     return Counter({"kills": kills, **counts})
 
