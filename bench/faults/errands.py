@@ -59,7 +59,7 @@ class Errands:
         cut = set()
         received, _ = await self._ask(order, cut)
         require(received or cut, f"{hold} is released unless a kill cuts off its reply")
-        self.counts["calls received" if received else "approvals lost with their reply"] += 1
+        self.counts["calls received" if received else "calls lost while being sent"] += 1
         again, _ = await self._ask(order)
         require(not again, f"{hold} is released once")
         self.approved[hold] = "released"
