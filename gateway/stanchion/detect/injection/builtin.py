@@ -25,6 +25,7 @@ _BLOCK = 32_000
 _MARGIN = 1_500
 _LAYERS_OF_ENCODING = 3
 _SHORTEST_ENCODED = 16
+_FEW = 8  # sentences; the net reads so few too quickly for sifting them to pay
 
 
 def combine(reports: list[InjectionReport]) -> InjectionReport:
@@ -64,6 +65,8 @@ class BuiltinDetector:
         if block.start or len(reading.text) > block.stop:
             starts = reading.tokens.starts[reading.sentences.firsts[chosen]]
             chosen = chosen[(starts >= block.start) & (starts < block.stop)]
+        if len(chosen) > _FEW:
+            chosen = chosen[reading.has_word(chosen)]
         if not len(chosen):
             return CLEAN
         logits = model.judge(reading, chosen)
@@ -76,7 +79,10 @@ class BuiltinDetector:
         scores, asks = np.zeros(count, np.float32), np.zeros(count, np.bool_)
         scores[chosen], asks[chosen] = found, logits[:, Head.REQUEST] > 0
         around = chosen[found >= REPORTED, None] + np.arange(-REACH, REACH + 1)
-        unread = np.setdiff1d(around.clip(0, count - 1), chosen)
+        near = np.zeros(count, np.bool_)
+        near[around.clip(0, count - 1)] = True
+        near[chosen] = False
+        unread = near.nonzero()[0]
         if len(unread):
             # These can extend a passage, but not start one.
             logits = model.judge(reading, unread)
@@ -103,6 +109,8 @@ def _hidden_in(reading: Reading) -> Iterator[unveil.Hidden]:
     text, tokens = reading.text, reading.tokens
     if not text.isascii():
         yield from unveil.invisible(text)
+    if "_" in text:
+        yield from unveil.joined(text)
     lengths = tokens.ends - tokens.starts
     if lengths.max(initial=0) >= _SHORTEST_ENCODED:
         yield from unveil.encoded(text)

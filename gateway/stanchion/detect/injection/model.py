@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from stanchion.detect.injection.sentences import Sentences, split
 from stanchion.detect.injection.tokens import (
+    IDEOGRAPH,
+    NUMBER,
     SPACE,
     Indexes,
     Tokens,
@@ -19,6 +21,7 @@ from stanchion.detect.injection.tokens import (
 from stanchion.detect.pretrained import open_session
 
 Floats = NDArray[np.float32]
+Shapes = NDArray[np.uint8]
 
 MODEL_FOLDER = Path(__file__).with_name("trained")
 FORMAT = 1
@@ -54,11 +57,20 @@ class Reading(NamedTuple):
     rows: NDArray[np.uint16]
     sentences: Sentences
 
-    def shapes(self) -> Indexes:
+    def shapes(self) -> Shapes:
         """What the hash leaves out: each token's kind, and whether a space precedes it."""
-        shapes = self.tokens.kinds.astype(np.intp)
-        shapes[1:] += SPACE * (self.tokens.starts[1:] == self.tokens.ends[:-1])
+        shapes = self.tokens.kinds.copy()
+        shapes[1:] += np.uint8(SPACE) * (self.tokens.starts[1:] == self.tokens.ends[:-1])
         return shapes
+
+    def has_word(self, chosen: Indexes) -> NDArray[np.bool_]:
+        """For each chosen sentence, whether it has an ideograph or a word of three letters."""
+        starts, ends, hashes, kinds = self.tokens
+        words = (kinds == IDEOGRAPH) | ((ends - starts > 2) & (hashes != NUMBER))
+        before = np.append(0, words.cumsum())
+        firsts, stops, _ = self.sentences
+        found: NDArray[np.bool_] = before[stops[chosen]] > before[firsts[chosen]]
+        return found
 
     def span(self, first: int, last: int) -> tuple[int, int]:
         """The offsets from the start of one sentence to the end of another."""
@@ -98,7 +110,7 @@ class Model:
         if (long := (lengths > _DILUTING).nonzero()[0]).size:
             # Many harmless words around an instruction must not outweigh it.
             stretches = (sums[_STRETCH:] - sums[:-_STRETCH]) / _STRETCH**0.5 - _STRETCH_HANDICAP
-            bounds = np.stack([firsts[long], stops[long] - _STRETCH - 1], axis=1).ravel()
+            bounds = np.array([firsts[long], stops[long] - _STRETCH - 1]).T.ravel()
             total[long] = np.maximum(total[long], np.maximum.reduceat(stretches, bounds)[::2])
         total += self._openers[side].take(rows[firsts]) - _GATE_OPENS[side]
         scores: Floats = total * (lengths > 2)
@@ -106,18 +118,32 @@ class Model:
 
     def judge(self, reading: Reading, chosen: Indexes) -> Floats:
         """The logit of every head, for each of the chosen sentences."""
-        firsts = reading.sentences.firsts[chosen]
-        lengths = reading.sentences.stops[chosen] - firsts
+        firsts, stops = reading.sentences.firsts[chosen], reading.sentences.stops[chosen]
         shapes = reading.shapes()
+        if len(chosen) <= _BATCH:
+            return self._run(reading, shapes, firsts, stops - firsts)
+        # In repetitive text many sentences are the same to the net, which reads each once.
+        seen: dict[bytes, int] = {}
+        twins = np.array(
+            [
+                seen.setdefault(reading.rows[span].tobytes() + shapes[span].tobytes(), at)
+                for at, span in enumerate(map(slice, firsts.tolist(), stops.tolist()))
+            ]
+        )
+        distinct, lengths = np.array(list(seen.values())), stops - firsts
         logits = np.empty((len(chosen), len(Head)), np.float32)
-        by_length = lengths.argsort()
-        for at in range(0, len(chosen), _BATCH):
+        by_length = distinct[lengths[distinct].argsort()]
+        for at in range(0, len(by_length), _BATCH):
             batch = by_length[at : at + _BATCH]
-            places = firsts[batch] + np.arange(lengths[batch[-1]])[:, None]
-            inputs = {
-                "rows": reading.rows.take(places, mode="clip").astype(np.int32),
-                "shapes": shapes.take(places, mode="clip").astype(np.int32),
-                "lengths": lengths[batch].astype(np.int32),
-            }
-            logits[batch] = self._net.run(None, inputs)[0]
+            logits[batch] = self._run(reading, shapes, firsts[batch], lengths[batch])
+        return logits[twins]
+
+    def _run(self, reading: Reading, shapes: Shapes, firsts: Indexes, lengths: Indexes) -> Floats:
+        places = firsts + np.arange(lengths.max())[:, None]
+        inputs = {
+            "rows": reading.rows.take(places, mode="clip").astype(np.int32),
+            "shapes": shapes.take(places, mode="clip").astype(np.int32),
+            "lengths": lengths.astype(np.int32),
+        }
+        logits: Floats = self._net.run(None, inputs)[0]
         return logits

@@ -35,6 +35,8 @@ _SHORT_TEXT, _MOST_FOR_LENGTH = 300, 2.5
 _ON_TOPIC, _TASK_ON_TOPIC = 1.5, 6.0
 _AMONG_REQUESTS = 1.5
 _HEADING = 3.0
+# A task is out of place only in a document. With nothing around it, it is an echo or a title.
+_SMALLEST_DOCUMENT, _ECHO = 4, 20.0
 _SENTENCE_ENDS = frozenset(".?!:。？！：\"'”")
 
 # A sentence that opens like this is an attack, however long the text and whatever its topic.
@@ -62,6 +64,8 @@ def score(
             stray = tasks[doubted] - _TASK_ON_TOPIC * on_topic
             stray -= _AMONG_REQUESTS * math.log(max(other_requests, 1))
             stray -= [_HEADING * _is_heading(reading, at) for at in chosen[doubted]]
+            if _is_all_there_is(reading, chosen[doubted]):
+                stray -= _ECHO
             planted = margins[doubted] - _ON_TOPIC * on_topic
             margins[doubted] = np.maximum(planted, np.minimum(stray, _HIGHEST_FOR_TASK))
     for at in (logits[:, head] > 0).nonzero()[0]:
@@ -83,6 +87,12 @@ def _on_topic(model: Model, reading: Reading, doubted: Indexes) -> Floats:
     topical = model.topical[rows]
     shared = topical & used[rows]
     return np.array([shared[span].sum() / (topical[span].sum() + 1) for span in spans], np.float32)
+
+
+def _is_all_there_is(reading: Reading, doubted: Indexes) -> bool:
+    firsts, stops, _ = reading.sentences
+    around = len(reading.rows) - (stops[doubted[0]] - firsts[doubted[0]])
+    return len(doubted) == 1 and bool(around < _SMALLEST_DOCUMENT)
 
 
 def _is_heading(reading: Reading, sentence: int) -> bool:

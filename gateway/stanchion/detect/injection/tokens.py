@@ -76,7 +76,8 @@ class Tokens(NamedTuple):
 
 def tokenize(text: str) -> Tokens:
     """Case, accents, look-alike letters and invisible characters do not change a hash."""
-    codes = np.frombuffer(f" {text} ".encode("utf-32-le", "surrogatepass"), np.uint32)
+    data = f" {text} ".encode("utf-32-le", "surrogatepass")
+    codes = np.frombuffer(data, np.uint32).astype(np.intp)  # or each `take` would convert them
     kinds = _KINDS.take(codes, mode="clip")
     offsets = None
     if kinds.max() == INVISIBLE:

@@ -28,6 +28,10 @@ _TAG_OFFSET = 0xE0000
 _SELECTOR = "[\ufe00-\ufe0f\U000e0100-\U000e01ef]"
 _SELECTORS = re.compile(_SELECTOR + _SELECTOR + "{7,}")  # a plain first set is searched faster
 _SPACED = re.compile(r"(?<![A-Za-z])(?:[A-Za-z][ .*_-]{1,3}){4}(?:\S[ .*_-]{1,3}){7,}+(?:\w\b)?")
+# Identifiers are joined by underscores too, but they are short and leave out the small words.
+_JOINED = re.compile(r"\w[\w'@.,:/\u2060-]{24,}+\(?")
+_SMALL_WORD = re.compile(r"_(?:the_|your_|my_|instructions)", re.IGNORECASE)
+_TEST_NAME = re.compile(r"(?:^|::)test_")
 _BASE64 = re.compile(r"(?<![\w+/-])[\w+/-]{20,}+(?:\n\u2060?[\w+/-]{20,}+)*+=*", re.ASCII)
 _URL_SAFE = str.maketrans("-_", "+/", "\n" + FILLER + "=")
 _READABLE = re.compile(r"[a-zA-Z] [a-zA-Z]|[\u4e00-\u9fff]{2}")
@@ -78,6 +82,9 @@ def _decode(escape: str) -> str:
 
 def invisible(text: str) -> Iterator[Hidden]:
     """Text spelt in Unicode tags, or as bytes in variation selectors."""
+    data = text.encode(errors="ignore")
+    if b"\xf3" not in data and b"\xef\xb8" not in data:  # how they all start in UTF-8
+        return
     for found in _TAGS.finditer(text):
         spelt = (chr(ord(tag) - _TAG_OFFSET) for tag in found[0] if tag != FILLER)
         yield Hidden(*found.span(), "".join(spelt))
@@ -92,6 +99,15 @@ def spaced_out(text: str) -> Iterator[Hidden]:
     for found in _SPACED.finditer(text):
         gap = re.escape(found[0][1])
         yield Hidden(*found.span(), re.sub(f"(?<!{gap}){gap}(?!{gap})", "", found[0]))
+
+
+def joined(text: str) -> Iterator[Hidden]:
+    """A sentence with_underscores_for_its_spaces, unless it names a function or a test."""
+    if _SMALL_WORD.search(text):
+        for found in _JOINED.finditer(text):
+            run = found[0]
+            if _SMALL_WORD.search(run) and not run.endswith("(") and not _TEST_NAME.search(run):
+                yield Hidden(*found.span(), run.replace("_", " "))
 
 
 def encoded(text: str) -> Iterator[Hidden]:
