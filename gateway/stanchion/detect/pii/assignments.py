@@ -58,7 +58,7 @@ def _is_password(match: re.Match[str], value: str, before: str) -> bool:
     ):
         return False
     if not only_letters:
-        return bool(sign) or (len(value) >= 6 and value[0] != "-")
+        return bool(sign) or (len(value) >= 6 and value[0] not in "-*")
     # Letters alone are a password in settings, but a variable in code and a word in a sentence.
     if not value.replace("-", "").isalpha() or "pass" in value.lower() or value[0] == "-":
         return False

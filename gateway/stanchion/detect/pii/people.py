@@ -46,6 +46,7 @@ _UP_TO_POSTCODE = re.compile(
     r"(?<!\d{5})\.?(?:(?:,\s?|\s)[\s>]{0,6}(?!Tel|Phone|Fax|Order|ID)[A-ZÀ-Þ][^\W\d]*+){0,5},?[\s>]{1,6}"
     r"(?:\d{5}(?:-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z][A-Z\d])(?![\w-]| \d)"
 )
+_NOT_HEXADECIMAL = re.compile(r"[^\W\dA-F]")
 _ADDRESS_MARK = re.compile(r"\d|[路街道巷号村]")
 
 
@@ -83,7 +84,7 @@ def _needed(name: str) -> float:
 
 def _addresses(text: str, start: int, end: int) -> list[tuple[int, int]]:
     core = _CORE.search(text, start, end)
-    if not core or len(core[0]) < 5 or not any(map(str.isalpha, core[0])):
+    if not core or len(core[0]) < 5 or not _NOT_HEXADECIMAL.search(core[0]):
         return []
     if " " not in core[0] and not _ADDRESS_MARK.search(core[0]):
         return []
