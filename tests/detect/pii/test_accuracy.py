@@ -76,3 +76,20 @@ def test_source_code_is_left_alone(detector):
     size = sum(map(len, texts))
     assert size > 1_000_000
     assert sum(len(detector.find(text)) for text in texts) < size / 100_000
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Put down ⟦ID_NUMBER 771204558⟧ as her national ID.",
+        "⟦US_SSN 536904399⟧ is my social security number, thanks",
+        "I have ⟦ID_NUMBER HG482913⟧ (passport) and nothing else.",
+        "⟦PHONE_NUMBER 4155550132⟧ is my new phone number",
+        "⟦ID_NUMBER 2021300415⟧是我的学号",
+    ],
+)
+def test_a_label_may_follow_its_value(detector, marked):
+    text, spans = cases.parse(marked)
+    assert detector.find(text) == spans
+    stream = detector.sensitive_stream()  # which would have let the value go before the label came
+    assert not any(kind for _, kind in stream.feed(text) + stream.close())

@@ -1,4 +1,4 @@
-"""E-mail, IP and MAC addresses, phone numbers that need no label, and names under a key."""
+"""E-mail, IP and MAC addresses, and phone numbers that need no label."""
 
 import ipaddress
 import re
@@ -8,7 +8,7 @@ from stanchion.detect.findings import Finding
 from stanchion.detect.pii.context import ALONE, BEFORE, is_business_number
 from stanchion.detect.pii.labels import EXTENSION, PHONE, fits
 from stanchion.detect.pii.scanner import Rule
-from stanchion.detect.pii.types import PERSON, PHONE_NUMBER
+from stanchion.detect.pii.types import PHONE_NUMBER
 
 _LETTER = "0-9A-Za-z\u00c0-\u024f\u0370-\u052f"
 # Matched against reversed text, from the @ towards the start.
@@ -28,6 +28,9 @@ _PHONE_FORMS = re.compile(
     r"|(?:1 )?[2-9]\d\d [2-9]\d\d[ -]\d{4}"
     r"|\(\d{2,5}\)[ -]?\d{3,5}[ -]?\d{3,5}"
     r"|(?=0[1-9]\d{0,3}[ ./-]\d\d)0(?:[ ./-]?\d){8,11}|00[1-9]\d{0,2}[ -](?:[ -]?\d){7,12}"
+    r"|(?:[78] )?\(\d{2,5}\) ?\d{2,3}(?:[ -]\d\d){2,3}"
+    r"|\(0\d{1,4}\) ?\d{5,6}|\(0\d{1,3}\) \d{3} \d{3} \d{3}"
+    r"|07[1-9]\d{8}|[6-9]\d{4} \d{5}|[6-9]\d\d(?: \d\d){3}"
     r"|(?:(?:00)?86[ -]?)?1[3-9]\d([ -]?)\d{4}\1\d{4}"
 )
 _FIRST_PHONE = re.compile(rf"{ALONE}(?:{_PHONE_FORMS.pattern})(?= [\d(])")
@@ -46,19 +49,6 @@ _SAYS_IP = re.compile(
 _SAYS_VERSION = re.compile(r"(?i)(?:[=<>~]=|\b(?:v|section|release|kernel|rfc ?\d+,?)|[a-z]/) ?$")
 _MAC_SHAPE = r"(?:[0-9A-Fa-f]{2}[:-]){5}[0-9A-Fa-f]{2}"
 _MAC = re.compile(rf"(?<![0-9A-Fa-f]{{2}}[:-]){_MAC_SHAPE}(?![:-]?[0-9A-Za-z])")
-
-_NAME_KEYS = r"(?:first|last|middle|given|family|maiden)[ _-]?name|surname|姓名"
-_KEYED_NAME = re.compile(
-    rf"""(?i:{_NAME_KEYS})["']?(?:: ?["']?| ?= ?["']|>)"""
-    r"(?!(?i:[a-z ]{0,12}name|string|text|none|null|optional)\b)"
-    r"""([A-ZÀ-Þ][^\W\d_]{1,20}(?:[ '-][A-ZÀ-Þ][^\W\d_]{1,20}){0,3}"""
-    r"""|[\u3400-\u9fff]{2,4}(?:·[\u3400-\u9fff]{1,8}){0,3})(?=["'<\r\n]|\Z)"""
-)
-
-
-def _keyed_name(text: str, start: int) -> Finding | None:
-    match = _KEYED_NAME.match(text, start)
-    return Finding(*match.span(1), PERSON) if match else None
 
 
 def _email(text: str, at: int) -> Finding | None:
@@ -118,12 +108,11 @@ def rules() -> Iterator[Rule]:
     yield Rule(r"[^\s](?:@|%40)[0-9A-Za-z\x80-\xff]", _email)
     yield Rule(BEFORE + r"\d{1,3}\.\d{1,3}\.\d{1,3}\.\d", _ip_address)
     yield Rule(r"[^0-9A-Za-z_][0-9A-Fa-f]{4}:[0-9A-Fa-f]{0,4}:", _ip_address)
-    yield Rule(rf"(?i)[\x00-\xff](?:{_NAME_KEYS})", _keyed_name)
     yield Rule(BEFORE + _MAC_SHAPE, _mac_address)
     yield Rule(
         BEFORE
         + r"(?:\(?\+ ?[1-9]|\(\d{2,5}\)[ .-]?\d{3}|(?:1[ .-])?\(?\d{2,5}\)?[ ./-]\d{2,4}[ .-]\d\d"
         r"|0\d{1,4}[ /-]\d{5}|(?:86[ -]?)?1[3-9]\d{9}|\d{3}[ -]\d{4}[ (-]"
-        r"|\d{7,12}[ (-]{1,2}[A-Za-z])",
+        r"|07\d{9}|[6-9]\d{4} \d{5}|[78] \(\d{3}\)|\d{7,12}[ (-]{1,2}[A-Za-z])",
         _phone,
     )

@@ -7,6 +7,7 @@ from stanchion.detect.findings import Finding
 from stanchion.detect.pii import (
     assignments,
     contacts,
+    cues,
     custom,
     engines,
     identifiers,
@@ -36,7 +37,7 @@ _PUBLISHED_AFTER = {
 
 @cache
 def _scanner() -> Scanner:
-    modules = (secrets, assignments, identifiers, contacts, labels)  # the surest first
+    modules = (secrets, assignments, identifiers, contacts, cues, labels)  # the surest first
     return Scanner([rule for module in modules for rule in module.rules()])
 
 
@@ -92,7 +93,7 @@ class PiiDetector:
         for pattern in self._custom:
             if pattern.type not in skip and pattern.type not in CONTACT_TYPES:
                 found += [*pattern.find(text, start), *pattern.holds(text, start)]
-        found += self._scanner.scan(text)
+        found += self._scanner.scan(text, streaming=True)
         if not found:
             return found
         found = [f for f in found if f.start >= start and f.type not in CONTACT_TYPES]

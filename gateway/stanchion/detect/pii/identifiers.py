@@ -15,7 +15,7 @@ from stanchion.detect.pii.context import (
     is_business_number,
     is_table_row,
 )
-from stanchion.detect.pii.scanner import Rule
+from stanchion.detect.pii.scanner import HOLD, Rule
 from stanchion.detect.pii.types import CREDIT_CARD
 
 # Only the forms that ordinary numbers do not take. The other forms need a label.
@@ -54,8 +54,10 @@ _ISSUED = re.compile(
 )
 _IBAN = re.compile(
     r"(?:[A-Z]{2}\d\d(?:[ -][A-Z0-9]{4}){2,7}(?:[ -][A-Z0-9]{1,3})?"
+    r"|[a-z]{2}\d\d(?: [a-z0-9]{4}){2,7}(?: [a-z0-9]{1,3})?"
     r"|[A-Za-z]{2}\d\d[A-Za-z0-9]{11,30})(?![0-9A-Za-z])"
 )
+_LOWER_CASE_GROUPS = re.compile(r".{4} (?:[a-z0-9]{4} ){0,7}")
 _PROVINCE = r"(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])"
 _RESIDENT_ID = _PROVINCE + r"\d{4}[ -]?(?:19|20)\d\d ?(?:0[1-9]|1[0-2])[0-3]\d[ -]?\d{3}[\dXx]"
 PLATE_PROVINCES = "京津沪渝冀豫云辽黑湘皖鲁新苏浙赣鄂桂甘晋蒙陕吉闽贵粤青藏川宁琼"
@@ -109,6 +111,11 @@ def _iban(recognizer: Any, text: str, start: int) -> Finding | None:
     return None
 
 
+def _hold_lower_case_iban(text: str, start: int) -> Finding | None:
+    match = _LOWER_CASE_GROUPS.match(text, start)
+    return Finding(start, match.end(), HOLD) if match else None
+
+
 def _plate(text: str, start: int) -> Finding | None:
     match = _PLATE.match(text, start)
     return Finding(start, match.end(), "CN_LICENSE_PLATE") if match else None
@@ -126,6 +133,7 @@ def rules() -> Iterator[Rule]:
         BEFORE + r"[A-Za-z]{2}\d\d[ -]?[A-Za-z0-9]{4}[ -]?[A-Za-z0-9]{2}\d\d",
         partial(_iban, presidio.predefined("IbanRecognizer", exact_match=True)),
     )
+    yield Rule(BEFORE + r"[a-z]{2}\d\d ", _hold_lower_case_iban)
     for name, shape in _PRESIDIO_SHAPES.items():
         recognizer = presidio.predefined(name)
         accept = partial(_presidio_accepts, recognizer)

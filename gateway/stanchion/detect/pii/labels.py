@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from stanchion.detect.findings import Finding
-from stanchion.detect.pii.context import BUSINESS_WORDS, DATE, digit_count
+from stanchion.detect.pii.context import BUSINESS_WORDS, DATE, digit_count, is_business_number
 from stanchion.detect.pii.scanner import Rule
 from stanchion.detect.pii.types import CREDIT_CARD, ID_NUMBER, PHONE_NUMBER
 
@@ -48,15 +48,21 @@ _LABELS = {
     "ABA_ROUTING_NUMBER": "routing|aba",
     "US_BANK_NUMBER": "bank account|account n(?:umber|um|o)|account #|acct|a/c|checking account"
     "|savings account",
-    # Not the keys of records, such as a customer or employee ID: agents look things up by those.
+    # Not the keys that agents pass to tools, such as a customer ID or `account_id`.
     ID_NUMBER: "national id(?:entity|entification)?|identity (?:card|number|document)|id card"
-    "|id n(?:umber|um|o)|identification (?:number|card)|(?:tax|taxpayer|government|state|personal"
-    '|citizen|insurance|my|his|her) id|tax n(?:umber|o)|(?-i:TIN|EIN)|[te]in"|cpf|curp|bsn|hkid'
+    "|id n(?:umber|um|o)|identification (?:number|card)|(?:state|my|his|her|your|their|photo) id"
+    "|(?:tax|taxpayer|government|national|personal|citizen|citizenship|insurance|student|employee"
+    "|staff|payroll|patient|health|healthcare|medical|medicaid|pension|veteran|military|residence"
+    "|residency|resident|identity|licen[cs]e|matriculation|alien) (?:id|n(?:umber|um|o|r)|#)"
+    r"|(?:account|member|membership|subscriber|beneficiary|badge)\x20id|residence permit"
+    r"|(?:policy|member|membership|subscriber|badge|roll|visa|permit) n(?:umber|o)|green\x20card"
+    '|(?-i:TIN|EIN|UTR|PPSN?|NRN|CNP|OIB|AHV|CPR|NSS|IRD)|[te]in"|cpf|curp|bsn|hkid|mykad'
     "|mrn|medical record|health (?:plan|insurance|card)|licen[cs]e plate"
-    "|(?:insurance|licen[cs]e|beneficiary|social) number"
+    "|(?:beneficiary|social) number"
     "|(?:emirates|civil) id|insurance policy|cnic|rut|nik|iqama|sort code|sécurité sociale"
     "|steuernummer|reisepass|pasaporte|passaporto|passeport|证件|驾驶证|驾照|社保|医保|通行证"
-    "|军官证|居住证|病历号|银行账[号户]|收款账[号户]",
+    "|军官证|居住证|病[历案]号|住院号|学号|学生证|工号|员工编号|税号|纳税人识别号|保单号|公积金"
+    "|银行账[号户]|收款账[号户]",
     CREDIT_CARD: "card|credit card|cc|visa|mastercard|amex|maestro"
     "|卡号|银行卡|信用卡|借记卡|储蓄卡",
     PHONE_NUMBER: "(?:tele|cell)?phone|tel|mobile|mob|cell|fax|call(?:ed|ing)?|dial|whatsapp|sms"
@@ -93,6 +99,13 @@ _THEN = {
     ),
 }
 _THEN_ID = re.compile(rf"{_GAP}({_ID})(?![0-9A-Za-z_@%])")
+_WHOSE = "my|his|her|your|their|the|[A-Z][a-z]+'s"
+_LINK = rf"(?:,? (?:which )?(?:is|as|was) (?:{_WHOSE}) | \(|是(?:我|他|她)的)"
+_LINKED_LABEL = re.compile(rf"{_LINK}(?:(?:new|old|current|own) )?")
+_LABEL_ENDS = re.compile(
+    r"(?i)(?: (?:number|no|id|card))*(?: ?[^\w\s]| (?:and|for|on|if)\b|\s*$|\n|[号码])"
+)
+_ID_BEFORE = re.compile(rf"(?<![0-9A-Za-z_$€£¥./-])(?:{PHONE}|{_ID})\Z")
 _DIGITS = {PHONE_NUMBER: (7, 15), CREDIT_CARD: (12, 19), "IBAN_CODE": (8, 32)}
 # Words and marks between a label and a number that show that they do not belong together.
 _UNRELATED = re.compile(
@@ -153,10 +166,25 @@ def _labelled(text: str, start: int) -> Finding | None:
     other_topic = _ABOUT_OTHERS if kind == PHONE_NUMBER else _ABOUT_PHONES
     if _UNRELATED.search(gap) or other_topic.search(gap):
         return None
-    if kind in _US_FORMS and not _US_FORMS[kind].fullmatch(match[2]):
-        kind = ID_NUMBER
-    return Finding(match.start(2), match.end(), kind)
+    return Finding(match.start(2), match.end(), _narrowed(kind, match[2]))
+
+
+def _labelled_afterwards(text: str, end: int) -> Finding | None:
+    """As in "483920174 is my tax ID" and "483920174 (passport)"."""
+    link = _LINKED_LABEL.match(text, end)
+    label = link and _ANY_LABEL.match(text, link.end())
+    if not label or not (kind := label.lastgroup) or not _LABEL_ENDS.match(text, label.end()):
+        return None
+    value = _ID_BEFORE.search(text, max(0, end - 40), end)
+    if not value or not fits(kind, value[0]) or is_business_number(text, value.start()):
+        return None
+    return Finding(value.start(), end, _narrowed(kind, value[0]))
+
+
+def _narrowed(kind: str, value: str) -> str:
+    return ID_NUMBER if kind in _US_FORMS and not _US_FORMS[kind].fullmatch(value) else kind
 
 
 def rules() -> Iterator[Rule]:
     yield Rule(rf"(?i)[\x00-\xff](?:{'|'.join(_SOURCES.values())})", _labelled)
+    yield Rule(rf"[0-9A-Z]{_LINK}", _labelled_afterwards, streams=False)

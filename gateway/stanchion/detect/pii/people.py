@@ -46,6 +46,8 @@ _UP_TO_POSTCODE = re.compile(
     r"(?<!\d{5})\.?(?:(?:,\s?|\s)[\s>]{0,6}(?!Tel|Phone|Fax|Order|ID)[A-ZÀ-Þ][^\W\d]*+){0,5},?[\s>]{1,6}"
     r"(?:\d{5}(?:-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z][A-Z\d])(?![\w-]| \d)"
 )
+_UNIT_BEFORE = re.compile(r"\b(?:Blk|Block|Flat|Apt|Unit|Suite|Plot|House|No)\.? \Z")
+_UNIT_AFTER = re.compile(r"(?<=\d)(?:[号號]?[楼樓]|[室层層号號栋棟]|单元)")
 _NOT_HEXADECIMAL = re.compile(r"[^\W\dA-F]")
 _ADDRESS_MARK = re.compile(r"\d|[路街道巷号村]")
 
@@ -89,8 +91,10 @@ def _addresses(text: str, start: int, end: int) -> list[tuple[int, int]]:
     if " " not in core[0] and not _ADDRESS_MARK.search(core[0]):
         return []
     # The network sees a few words each way, so it can lose the thread before the postcode.
-    rest = _UP_TO_POSTCODE.match(text, core.end())
-    return [(core.start(), rest.end() if rest else core.end())]
+    start, end = core.span()
+    rest = _UP_TO_POSTCODE.match(text, end) or _UNIT_AFTER.match(text, end)
+    unit = _UNIT_BEFORE.search(text, max(0, start - 7), start)
+    return [(unit.start() if unit else start, rest.end() if rest else end)]
 
 
 def _is_code(text: str, block: int) -> bool:

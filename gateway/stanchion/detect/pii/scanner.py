@@ -20,10 +20,12 @@ class Rule(NamedTuple):
 
     `trigger` is a Hyperscan expression over UTF-8. Its first byte is the one before the place
     that `check` is called with; the text is given a line break at each end for that.
+    A rule that reads words after its value does not `stream`, as the value has left by then.
     """
 
     trigger: str
     check: Callable[[str, int], Finding | None]
+    streams: bool = True
 
 
 def _note(rule: int, start: int, _end: int, _flags: int, hits: object) -> None:
@@ -32,7 +34,7 @@ def _note(rule: int, start: int, _end: int, _flags: int, hits: object) -> None:
 
 class Scanner:
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self._checks = [rule.check for rule in rules]
+        self._rules = rules
         self._database = hyperscan.Database()
         self._database.compile(
             [rule.trigger.encode() for rule in rules],
@@ -41,7 +43,7 @@ class Scanner:
         )
         self._thread = threading.local()
 
-    def scan(self, text: str) -> list[Finding]:
+    def scan(self, text: str, *, streaming: bool = False) -> list[Finding]:
         """Every rule's findings. Among those at one place, the earlier rule's come first."""
         try:
             scratch = self._thread.scratch
@@ -63,6 +65,7 @@ class Scanner:
             else:
                 offset += len(data[byte + 1 : start + 1].decode("utf-8", "surrogatepass"))
                 byte = start
-            if finding := self._checks[rule](text, offset):
+            _, check, streams = self._rules[rule]
+            if (streams or not streaming) and (finding := check(text, offset)):
                 found.append((rule, finding))
         return [finding for _, finding in sorted(found, key=lambda pair: pair[0])]
