@@ -19,6 +19,7 @@ FRAGMENTS = [
     *[KEY, KEY[:70], KEY[:20], KEY[-29:], 'password = "', "ssn ", "Blue Falcon", "蓝鹰", "EMP 12"]
     * 20,
     *[" ", "\n", "\\", '"', "\u200b", "\\n", "\\u0031", "１", "京", "中", "A", "1234 ", ", "] * 30,
+    *["ab12 ", "be68 5390 0754 7034 "] * 30,
 ]
 
 
@@ -93,6 +94,12 @@ def test_ordinary_words_flow(detector):
     assert stream.feed(" help in 2024 ") == [("can help in ", None)]
     assert stream.feed("too.\n好的，没问题") == [("2024 too.\n好的，没问题", None)]
     assert stream.close() == []
+
+
+def test_words_that_begin_like_an_iban_flow(detector):
+    stream = detector.sensitive_stream()
+    released = "".join(piece for _ in range(100) for piece, _ in stream.feed("ab12 "))
+    assert len(released) > 450
 
 
 def test_a_key_block_is_one_finding(detector):

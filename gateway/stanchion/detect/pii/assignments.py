@@ -130,6 +130,12 @@ def _hold_quoted(text: str, start: int) -> Finding | None:
     return None
 
 
+def _trigger(words: str) -> str:
+    """Leaves out "keyword" and "design". A Chinese word needs nothing between it and its value."""
+    chinese = "|".join(word for word in words.split("|") if not word.isascii())
+    return rf"(?i)[\x00-\xff](?:(?:{words})(?:[^a-z]|base|value)|{chinese})"
+
+
 def rules() -> Iterator[Rule]:
-    yield Rule(rf"(?i)[\x00-\xff](?:{_PASSWORD_WORDS}|{_KEY_WORDS})", _assignment)
-    yield Rule(rf"(?i)[\x00-\xff](?:{_PASSWORD_WORDS})", _hold_quoted)
+    yield Rule(_trigger(f"{_PASSWORD_WORDS}|{_KEY_WORDS}"), _assignment)
+    yield Rule(_trigger(_PASSWORD_WORDS), _hold_quoted)

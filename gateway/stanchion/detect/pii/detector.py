@@ -77,8 +77,8 @@ class PiiDetector:
         found = self._wanted(found, text, skip)
         tagged = self._wanted([f for f in tagged if not _is_published(f, text)], text, skip)
         # Where findings overlap, the part that may not be restored keeps its type.
-        sensitive = flatten(f for f in found if f.type not in CONTACT_TYPES)
-        contact = flatten(f for f in found if f.type in CONTACT_TYPES)
+        sensitive = flatten([f for f in found if f.type not in CONTACT_TYPES])
+        contact = flatten([f for f in found if f.type in CONTACT_TYPES])
         found = overlay(overlay(sensitive, contact, text), flatten(tagged), text)
         return view.in_source(self._around_stand_ins(found, text))
 

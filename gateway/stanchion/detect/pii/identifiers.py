@@ -57,7 +57,8 @@ _IBAN = re.compile(
     r"|[a-z]{2}\d\d(?: [a-z0-9]{4}){2,7}(?: [a-z0-9]{1,3})?"
     r"|[A-Za-z]{2}\d\d[A-Za-z0-9]{11,30})(?![0-9A-Za-z])"
 )
-_LOWER_CASE_GROUPS = re.compile(r".{4} (?:[a-z0-9]{4} ){0,7}")
+_LOWER_CASE_GROUPS = re.compile(r"[a-z]{2}\d\d (?:[a-z0-9]{4} ){0,7}")
+_GROUPS_BEFORE = re.compile(rf"{_LOWER_CASE_GROUPS.pattern}\Z")
 _PROVINCE = r"(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])"
 _RESIDENT_ID = _PROVINCE + r"\d{4}[ -]?(?:19|20)\d\d ?(?:0[1-9]|1[0-2])[0-3]\d[ -]?\d{3}[\dXx]"
 PLATE_PROVINCES = "京津沪渝冀豫云辽黑湘皖鲁新苏浙赣鄂桂甘晋蒙陕吉闽贵粤青藏川宁琼"
@@ -102,6 +103,8 @@ def _card(recognizer: Any, text: str, start: int) -> Finding | None:
 
 
 def _iban(recognizer: Any, text: str, start: int) -> Finding | None:
+    if _LOWER_CASE_GROUPS.match(text, start) and not _hold_lower_case_iban(text, start):
+        return None
     match = _IBAN.match(text, start)
     value = match[0] if match else ""
     while len(value) >= 15:  # the last groups may be words or numbers that follow it
@@ -112,6 +115,8 @@ def _iban(recognizer: Any, text: str, start: int) -> Finding | None:
 
 
 def _hold_lower_case_iban(text: str, start: int) -> Finding | None:
+    if _GROUPS_BEFORE.search(text, max(0, start - 40), start):
+        return None  # holds that touch would keep a stream waiting without end
     match = _LOWER_CASE_GROUPS.match(text, start)
     return Finding(start, match.end(), HOLD) if match else None
 

@@ -105,7 +105,7 @@ _LINKED_LABEL = re.compile(rf"{_LINK}(?:(?:new|old|current|own) )?")
 _LABEL_ENDS = re.compile(
     r"(?i)(?: (?:number|no|id|card))*(?: ?[^\w\s]| (?:and|for|on|if)\b|\s*$|\n|[号码])"
 )
-_ID_BEFORE = re.compile(rf"(?<![0-9A-Za-z_$€£¥./-])(?:{PHONE}|{_ID})\Z")
+_ID_BEFORE = re.compile(rf"(?<![0-9A-Za-z_$€£¥./-])(?:{_ID}|{PHONE})")
 _DIGITS = {PHONE_NUMBER: (7, 15), CREDIT_CARD: (12, 19), "IBAN_CODE": (8, 32)}
 # Words and marks between a label and a number that show that they do not belong together.
 _UNRELATED = re.compile(
@@ -175,7 +175,8 @@ def _labelled_afterwards(text: str, end: int) -> Finding | None:
     label = link and _ANY_LABEL.match(text, link.end())
     if not label or not (kind := label.lastgroup) or not _LABEL_ENDS.match(text, label.end()):
         return None
-    value = _ID_BEFORE.search(text, max(0, end - 40), end)
+    values = _ID_BEFORE.finditer(text, max(0, end - 40), end)
+    value = next((value for value in values if value.end() == end), None)
     if not value or not fits(kind, value[0]) or is_business_number(text, value.start()):
         return None
     return Finding(value.start(), end, _narrowed(kind, value[0]))

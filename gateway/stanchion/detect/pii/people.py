@@ -137,4 +137,4 @@ def decide(text: str, guesses: list[Guess]) -> list[Finding]:
         names = [text[start:end] for start, end, kind in sure if kind == PERSON]
         known = {*names, *(part for name in names for part in name.split())}
         sure += [finding for finding in doubtful if text[finding.start : finding.end] in known]
-    return flatten(sure) if len(sure) > 1 else sure
+    return flatten(sure)

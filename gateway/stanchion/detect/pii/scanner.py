@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import hyperscan
@@ -68,4 +69,5 @@ class Scanner:
             _, check, streams = self._rules[rule]
             if (streams or not streaming) and (finding := check(text, offset)):
                 found.append((rule, finding))
-        return [finding for _, finding in sorted(found, key=lambda pair: pair[0])]
+        found.sort(key=itemgetter(0))
+        return [finding for _, finding in found]

@@ -1,15 +1,16 @@
 """Turns overlapping findings into a sorted list without overlaps, losing no covered text."""
 
 import re
-from collections.abc import Iterable
 
 from stanchion.detect.findings import Finding
 
 _CORE = re.compile(r"\w(?:.*\w)?", re.DOTALL)
 
 
-def flatten(findings: Iterable[Finding]) -> list[Finding]:
+def flatten(findings: list[Finding]) -> list[Finding]:
     """Joins findings that overlap. The earliest, longest and first gives the type."""
+    if len(findings) < 2:
+        return findings
     flat: list[Finding] = []
     for finding in sorted(findings, key=lambda f: (f.start, -f.end)):
         if not flat or finding.start >= flat[-1].end:

@@ -16,8 +16,9 @@ _CELLS = {
 }
 # A table starts on a line of its own, or as a JSON string.
 _HEADING_LINE = re.compile(
-    r'(?:\n|: ?")(?=[^\n|\t;,]{0,40}+[|\t;,])([^\n!?{}=:]{3,1000}+)(?=\n[^\n|\t;,]{0,200}+[|\t;,])'
+    r"\n(?=[^\n|\t;,]{0,40}+[|\t;,])([^\n!?{}=:]{3,1000}+)(?=\n[^\n|\t;,]{0,200}+[|\t;,])"
 )
+_HEADING_IN_JSON = re.compile(_HEADING_LINE.pattern.replace(r"\n", r'(?:\n|: ?")', 1))
 _ROW = re.compile(r'\n((?:[^"\n]|(?<![^\n\t ,;|"])"[^"\n]*+")*+)')
 _SPACE = "[ _-]?"
 _HEADINGS = {
@@ -31,6 +32,7 @@ _HEADINGS = {
     ),
     SECRET: re.compile(rf"passw(?:or)?d|api{_SPACE}key|secret(?:{_SPACE}access{_SPACE}key)?|密码"),
 }
+_ANY_HEADING = re.compile("|".join(f"(?P<{k}>{p.pattern})" for k, p in _HEADINGS.items()))
 _NAME = re.compile(
     r"(?!none|null|n/a|unknown|(?:yes|no|true|false)$)[^\W\d_]+(?:[ ,.'·-]{1,2}[^\W\d_]+){0,5}\.?",
     re.IGNORECASE,
@@ -42,6 +44,7 @@ _FORMS = {
 }
 _NUMBER = re.compile(r"[+(]?[A-Z0-9x ()./-]{6,40}")
 _SHARE_OF_NAMES = 0.5
+_WIDEST_HEADING = 40
 
 
 def _cells(text: str, start: int, end: int, mark: str) -> list[Cell]:
@@ -54,19 +57,33 @@ def _cells(text: str, start: int, end: int, mark: str) -> list[Cell]:
     return cells
 
 
+def _is_prose(line: str, below: str, mark: str) -> bool:
+    """A quick way to rule out most wrapped sentences with commas. `line` has no quotes."""
+    cells = line.split(mark)
+    if '"' not in below and below.count(mark) != len(cells) - 1:
+        return True
+    return max(map(len, map(str.strip, cells))) > _WIDEST_HEADING
+
+
 def _tables(text: str) -> Iterator[list[list[Cell]]]:
     text, at = f"\n{text}\n", 0
-    while heading := _HEADING_LINE.search(text, at):
-        mark = next((mark for mark in _DELIMITERS if mark in heading[1]), ",")
-        rows, at = [_cells(text, *heading.span(1), mark)], heading.end()
-        if len(rows[0]) < 2 or any(end - start > 40 for start, end in rows[0]):
+    # A pattern with one first character is several times quicker to search for.
+    in_json = '"' in text and (':"' in text or ': "' in text)
+    headings = _HEADING_IN_JSON if in_json else _HEADING_LINE
+    while heading := headings.search(text, at):
+        line, at = heading[1], heading.end()
+        mark = next(filter(line.__contains__, _DELIMITERS), ",")
+        if '"' not in line and _is_prose(line, text[at + 1 : text.find("\n", at + 1)], mark):
             continue
-        while line := _ROW.match(text, at):
-            row = _cells(text, *line.span(1), mark)
+        rows = [_cells(text, *heading.span(1), mark)]
+        if len(rows[0]) < 2 or any(end - start > _WIDEST_HEADING for start, end in rows[0]):
+            continue
+        while following := _ROW.match(text, at):
+            row = _cells(text, *following.span(1), mark)
             if len(row) != len(rows[0]):
                 break
             rows.append(row)
-            at = line.end()
+            at = following.end()
         if len(rows) > 1:
             yield [[(start - 1, end - 1) for start, end in row] for row in rows]
 
@@ -78,12 +95,11 @@ def columns(text: str, names: list[Finding]) -> list[Finding]:
     for table in _tables(text):
         for (start, end), *cells in zip(*table, strict=True):
             heading = text[start:end].strip("*")
-            kind = next((k for k, p in _HEADINGS.items() if p.fullmatch(heading.lower())), None)
-            kind = kind or labels.kind_of(heading)
-            if not kind and sum(s in name_starts for s, _ in cells) > max(
-                1, _SHARE_OF_NAMES * len(cells)
-            ):
-                kind = PERSON
+            known = _ANY_HEADING.fullmatch(heading.lower())
+            kind = known.lastgroup if known else None
+            named = sum(s in name_starts for s, _ in cells) > max(1, _SHARE_OF_NAMES * len(cells))
+            if not kind and (named or any(_is_number(text[s:e]) for s, e in cells)):
+                kind = labels.kind_of(heading) or (PERSON if named else None)
             if kind:
                 found += [Finding(s, e, kind) for s, e in cells if _fits(kind, text[s:e])]
     return found
@@ -92,4 +108,8 @@ def columns(text: str, names: list[Finding]) -> list[Finding]:
 def _fits(kind: str, value: str) -> bool:
     if kind in _FORMS:
         return _FORMS[kind].fullmatch(value) is not None
-    return _NUMBER.fullmatch(value) is not None and labels.fits(kind, value)
+    return _is_number(value) and labels.fits(kind, value)
+
+
+def _is_number(value: str) -> bool:
+    return _NUMBER.fullmatch(value) is not None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stanchion.detect.findings import Finding
 from stanchion.detect.pii.tokens import MAX_CHARS, Indexes, Lexicon, Tokens, han_rows, latin_rows
 from stanchion.detect.pii.types import PERSON, STREET_ADDRESS
-from stanchion.detect.pii.view import HAN
+from stanchion.detect.pii.view import HAN, beyond_ascii
 from stanchion.detect.pretrained import open_session
 
 Guess = tuple[Finding, float]
@@ -92,7 +92,7 @@ class Tagger:
             guesses = english.guesses(
                 tokens, latin_rows(tokens, english.lexicon, entries), triggers
             )
-        if text.isascii() or not _HAS_HAN(text):
+        if not _HAS_HAN(beyond_ascii(text)):
             return guesses
         tokens = Tokens(text, split_han=True)
         chinese = self._chinese.guesses(

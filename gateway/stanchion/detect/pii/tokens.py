@@ -5,7 +5,6 @@ Training uses this module too, so a change here needs new models.
 """
 
 import unicodedata
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +17,10 @@ _BASE = 0x9E3779B1
 _SPACE, _WORD, _HAN = 0, 1, 2  # any other group is one punctuation mark
 # Each kind of character counts in a byte of its own, so one sum gives a token's shape.
 _UPPER, _LOWER, _DIGIT, _BLANK = 1, 1 << 8, 1 << 16, 1 << 24
-_SHAPE_CAPS = np.array([3, 3, 7, 1], np.uint8)
-_SHAPE_PLACES = np.array([2, 8, 32, 256], np.intp)
+_BYTE = np.arange(256, dtype=np.uint16)
+# What each half of that sum adds to the shape's row.
+_LETTER_SHAPES = np.add.outer(8 * _BYTE.clip(0, 3), 2 * _BYTE.clip(0, 3)).ravel()
+_OTHER_SHAPES = np.add.outer(256 * _BYTE.clip(0, 1), 32 * _BYTE.clip(0, 7)).ravel()
 
 _AFFIX_BITS = 13
 SHAPE_ROWS = 512
@@ -51,6 +52,7 @@ def _character_tables() -> tuple[Hashes, NDArray[np.uint16], Hashes]:
 
 
 _LETTERS, _GROUPS, _COUNTS = _character_tables()
+_IS_UPPER = _COUNTS == _UPPER
 _POWERS = np.full(MAX_CHARS + 8, _BASE, np.uint32).cumprod(dtype=np.uint32)
 _INVERSES = np.full(MAX_CHARS + 8, pow(_BASE, -1, 1 << 32), np.uint32).cumprod(dtype=np.uint32)
 
@@ -71,25 +73,23 @@ class Tokens:
         terms = self._letters * _POWERS[: len(self._letters)]
         self.hashes: Hashes = np.add.reduceat(terms, self.starts, dtype=np.uint32)
         self.hashes *= _INVERSES.take(self.starts)
+        self.capitalized = _IS_UPPER.take(self._codes.take(self.starts), mode="clip")
 
-    @cached_property
+    @property
     def ends(self) -> Indexes:
         ends: Indexes = np.logical_and(self._edges, self._before).nonzero()[0]
         return ends
-
-    @cached_property
-    def capitalized(self) -> NDArray[np.bool_]:
-        first: Hashes = _COUNTS.take(self._codes.take(self.starts), mode="clip")
-        return np.equal(first, _UPPER)
 
     def is_han(self) -> NDArray[np.bool_]:
         han: NDArray[np.bool_] = self._groups.take(self.starts) == _HAN
         return han
 
-    def shapes(self) -> Indexes:
+    def shapes(self) -> NDArray[np.uint16]:
         sums = np.add.reduceat(_COUNTS.take(self._codes, mode="clip"), self.starts, dtype=np.uint32)
-        capped = np.minimum(sums.view(np.uint8).reshape(-1, 4), _SHAPE_CAPS)
-        shapes: Indexes = capped @ _SHAPE_PLACES + self.capitalized
+        halves = sums.view(np.uint16)
+        shapes: NDArray[np.uint16] = _LETTER_SHAPES.take(halves[::2])
+        shapes += _OTHER_SHAPES.take(halves[1::2])
+        shapes += self.capitalized
         return shapes
 
     def affixes(self) -> tuple[Hashes, Hashes]:

@@ -16,6 +16,7 @@ _INVISIBLE = (
     "\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff"
     "\U000e0000-\U000e007f"
 )
+_ASCII = bytes(range(128))
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "/": "/"}
 # A run of backslashes is one escape, so that JSON inside JSON reads like JSON.
 _ESCAPE = r'\\(?<!\\\\)\\*+(?:[nrt"/]|u[0-9a-fA-F]{4})'
@@ -51,13 +52,26 @@ def _decode(match: re.Match[str]) -> str:
     return "" if _IS_INVISIBLE(char) else char
 
 
+def beyond_ascii(text: str) -> str:
+    """Its other characters. In English text they are few, and so much quicker to search."""
+    if text.isascii():
+        return ""
+    others = text.encode("utf-8", "surrogatepass").translate(None, _ASCII)
+    return others.decode("utf-8", "surrogatepass")
+
+
 class View:
     def __init__(self, source: str) -> None:
         self._source = text = source
-        self._resized = _ESCAPES if source.isascii() or not _IS_INVISIBLE(source) else _RESIZED
+        others = beyond_ascii(source)
+        self._resized = _RESIZED if others and _IS_INVISIBLE(others) else _ESCAPES
         if "\\" in text or self._resized is _RESIZED:
             text = self._resized.sub(_decode, text)
-        self.text = text if text.isascii() else _DRESSED.sub(lambda m: _PLAIN[m[0]], text)
+            others = beyond_ascii(text)
+        if others:
+            for char in set(_DRESSED.findall(others)):
+                text = text.replace(char, _PLAIN[char])
+        self.text = text
 
     def start(self, offset: int) -> int:
         """Where the character at `offset` begins in the source."""
