@@ -12,7 +12,7 @@ from stanchion.config.policy import PolicySource
 from stanchion.config.servers import HttpTool, McpServer
 from stanchion.config.storage import Redis, Retention
 from stanchion.config.tools import ToolRule
-from stanchion.config.values import Address, Listen, Seconds, Settings
+from stanchion.config.values import Address, Bytes, Listen, Seconds, Settings
 from stanchion.detect.injection.settings import InjectionSettings
 from stanchion.detect.pii.settings import PiiSettings
 
@@ -28,6 +28,8 @@ class Holds(Settings):
 class Detectors(Settings):
     pii: PiiSettings = PiiSettings()
     injection: InjectionSettings = InjectionSettings()
+    cache: Bytes = 24 << 20
+    """Memory on each worker for what was found in texts that agents will send again."""
 
 
 class Config(Settings):

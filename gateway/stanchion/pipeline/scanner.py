@@ -19,9 +19,8 @@ from stanchion.pipeline.memory import Value
 
 _log = logging.getLogger(__name__)
 
-_CACHED_SCANS = 30_000
-_MASKED_CHARACTERS = 12 << 20
-_INLINE_CHARACTERS = 16_000
+_ENTRY_BYTES = 500  # for a scan, and for each of its findings
+_INLINE_CHARACTERS = 8_000
 _SHORT = 200
 
 
@@ -65,16 +64,17 @@ class Scanner:
         self.pii = PiiDetector(settings.pii)
         self.injection = InjectionDetector(settings.injection)
         self._keyed = hashlib.sha256(key.ljust(64))
-        self._scans: Recent[tuple[str, Channel | None, frozenset[str]], Scan] = Recent(
-            _CACHED_SCANS
-        )
+        self._scans: Recent[tuple[str, Channel | None, frozenset[str]], Scan]
+        self._scans = Recent(settings.cache // 2)
         self._descriptions: Recent[str, str] = Recent(4 << 20)
         # By text and the values known at its place: the masked text, or "" if it is unchanged.
-        self.masked: Recent[tuple[str, int, bool], str] = Recent(_MASKED_CHARACTERS)
+        self.masked: Recent[tuple[str, int, bool], str] = Recent(settings.cache // 2)
         self._find_again = functools.lru_cache(1024)(self.pii.find)
-        self._worker = ThreadPoolExecutor(1, "scan")
+        self._worker = ThreadPoolExecutor(4, "scan")  # so that one huge text blocks no other
         # A plugged-in model takes milliseconds even on a short text.
-        self._inline = _INLINE_CHARACTERS if settings == Detectors() else 0
+        pii, injection = settings.pii, settings.injection
+        plugged_in = pii.nlp_engine or pii.classifier or injection.classifier or injection.plugins
+        self._inline = 0 if plugged_in else _INLINE_CHARACTERS
 
     def digest(self, text: str) -> str:
         """A keyed hash that is the same on every replica."""
@@ -116,7 +116,7 @@ class Scanner:
         elif unseen:
             self._run(unseen, skip)
         for text in unseen:
-            weight = 1 + len(text.scan.findings)
+            weight = _ENTRY_BYTES * (1 + len(text.scan.findings))
             self._scans.put((text.digest, text.channel, skip), text.scan, weight)
 
     def _run(self, texts: Sequence[Scannable], skip: frozenset[str]) -> None:
