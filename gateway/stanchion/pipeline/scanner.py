@@ -4,6 +4,8 @@ import asyncio
 import functools
 import hashlib
 import logging
+import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol
@@ -21,6 +23,7 @@ _log = logging.getLogger(__name__)
 
 _ENTRY_BYTES = 500  # for a scan, and for each of its findings
 _INLINE_CHARACTERS = 8_000
+_THREADS = 4  # so that one huge text blocks no other
 _SHORT = 200
 
 
@@ -70,7 +73,7 @@ class Scanner:
         # By text and the values known at its place: the masked text, or "" if it is unchanged.
         self.masked: Recent[tuple[str, int, bool], str] = Recent(settings.cache // 2)
         self._find_again = functools.lru_cache(1024)(self.pii.find)
-        self._worker = ThreadPoolExecutor(4, "scan")  # so that one huge text blocks no other
+        self._worker = ThreadPoolExecutor(_THREADS, "scan", _give_way)
         # A plugged-in model takes milliseconds even on a short text.
         pii, injection = settings.pii, settings.injection
         plugged_in = pii.nlp_engine or pii.classifier or injection.classifier or injection.plugins
@@ -133,3 +136,9 @@ class Scanner:
             # The error's own message may quote the text.
             _log.error("A detector failed with %s.", type(error).__name__)
             raise Unavailable("A detector failed.", code="detector_unavailable") from None
+
+
+def _give_way() -> None:
+    """Small requests go first on a shared core. Only Linux has a priority for each thread."""
+    if sys.platform == "linux":
+        os.nice(5)
