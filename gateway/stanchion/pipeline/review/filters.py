@@ -116,6 +116,8 @@ class _Masking:
         return self._joined(self._scan.close())
 
     def _joined(self, pieces: Sequence[tuple[str, str | None]]) -> str:
+        if len(pieces) == 1 and pieces[0][1] is None:
+            return pieces[0][0]
         return "".join([self._filters.shown(text, kind) if kind else text for text, kind in pieces])
 
 

@@ -16,12 +16,14 @@ class LeakFilter:
         self._prompts = prompts
         self._found = found
         self._anywhere = anywhere
-        self._openings = [prompt.lstrip()[:1] for prompt in prompts]
+        self._openings = {prompt.lstrip()[:1] for prompt in prompts}
         self._held = ""
         self._run = ""  # what is held, without its spaces
         self._leaking = False
 
     def feed(self, piece: str) -> str:
+        if not (self._run or self._anywhere) and self._openings.isdisjoint(piece):
+            return piece
         out, at = [], 0
         while at < len(piece):
             if not (self._run or self._anywhere):
