@@ -136,7 +136,7 @@ class Model:
         for at in range(0, len(by_length), _BATCH):
             batch = by_length[at : at + _BATCH]
             logits[batch] = self._run(reading, shapes, firsts[batch], lengths[batch])
-        return logits[twins]
+        return logits.take(twins, axis=0)
 
     def _run(self, reading: Reading, shapes: Shapes, firsts: Indexes, lengths: Indexes) -> Floats:
         places = firsts + np.arange(lengths.max())[:, None]
