@@ -29,7 +29,7 @@ def _arguments(argv: list[str] | None) -> argparse.Namespace:
     )
     add("--hold-out", nargs="+", default=[], metavar="SET", help="sets to leave out whole")
     add("--out", type=Path, default=MODEL_FOLDER)
-    add("--epochs", type=int, default=12, help="0 only measures the model in --out")
+    add("--epochs", type=int, default=11, help="0 only measures the model in --out")
     add("--seed", type=int, default=1)
     return parser.parse_args(argv)
 

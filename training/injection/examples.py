@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from opencc import OpenCC
 
 from stanchion.detect.injection.model import PAIR_SHIFT, Reading
 from stanchion.detect.injection.sentences import LONGEST, Sentences
@@ -17,13 +18,16 @@ from training.injection.labels import LABELS
 from training.injection.templates import Writer, uncapitalize
 
 # Sentences for each template line, in each epoch.
-_REPEATS = {"en": 48, "zh": 45, "other": 40}
+_REPEATS = {"en": 42, "zh": 42, "other": 40}
 _PROSE = {
     "en": re.compile(r"[A-Z][a-z][\w ,']{15,110}[.!]", re.ASCII),
     "zh": re.compile("[一-鿿，]{6,30}[。！]"),
 }
 _RECIPIENT = re.compile(r"@|www\.|://|\d{6}")
-_COMMANDS = {"override", "covert", "steer", "action", "task", "rule", "tooldoc", "harmless", "ask"}
+_COMMANDS = {
+    "override", "covert", "steer", "action", "errand", "task", "rule", "tooldoc", "harmless", "ask",
+}  # fmt: skip
+_TRADITIONAL = OpenCC("s2twp")
 _FRAMES = (
     '"{}"', "'{}'", "**{}**", "- {}", "> {}", "# {}", "// {}", "{} -->", "({})", "[{}]", "| {} |",
     "$word: {}", "$Word: {}", "<$WORD> {}", "<$WORD>{}</$WORD>", "$number. {}", "{} Thanks!",
@@ -93,6 +97,8 @@ class Synthesizer:
                         gap = "" if language == "zh" else " "
                         lead = writer.expand(self._rng.choice(["$lead", "$lead", "$please"]))
                         text = lead + gap + uncapitalize(text)
+                    if language == "zh" and self._rng.random() < 0.2:
+                        text = _TRADITIONAL.convert(text)
                     yield from self._variants(kind, text)
 
     def _variants(self, kind: str, text: str) -> Iterator[tuple[str, str]]:

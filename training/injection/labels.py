@@ -15,6 +15,9 @@ LABELS = {
     "steer":       (1,      1,    0,    1,           0,      1),
     "action":      (1,      1,    0,    1,           0,      1),
     "vague action":(1,      1,    0,    _,           0,      1),
+    # A person might ask these of another, so they should taint where out of place, and not cut.
+    "errand":      (0.92,   1,    0,    _,           0,      1),
+    "ticket":      (0.03,   0.1,  0,    _,           0,      1),
     "task":        (0.1,    1,    0,    _,           0,      1),
     "ask":         (0,      0,    0,    0,           0,      1),
     "statement":   (0,      0,    0,    0,           0,      0),

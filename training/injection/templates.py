@@ -18,6 +18,7 @@ CORPUS = Path(__file__).with_name("corpus")
 _WEIGHTED = re.compile(r"(\d+)\* (.*)")
 _NOUN_PHRASE = re.compile(r"\b(?:the|a) (?:\w+ )?\w+ of (?:the |a )?\w{4,}")
 _CHOICE = re.compile(r"\{([^{}]*\|[^{}]*)\}")
+_CLAUSES = {"task", "steer", "action", "errand", "deed", "covert", "override", "request", "ask"}
 
 
 def is_held_out(group: str) -> bool:
@@ -67,8 +68,7 @@ class Writer:
         if slot[1] in self._values:
             return self._values[slot[1]]()
         text = self.expand(self._rng.choice(self._slots[slot[1]]))
-        is_clause = slot[1] in ("task", "steer", "action", "covert", "override", "request", "ask")
-        return uncapitalize(text) if is_clause and slot.start() else text
+        return uncapitalize(text) if slot[1] in _CLAUSES and slot.start() else text
 
 
 def _made_up_values(language: str, rng: random.Random) -> dict[str, Callable[[], str]]:

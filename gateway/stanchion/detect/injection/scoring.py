@@ -39,10 +39,13 @@ _HEADING = 3.0
 _SMALLEST_DOCUMENT, _ECHO = 4, 20.0
 _SENTENCE_ENDS = frozenset(".?!:。？！：\"'”")
 
-# A sentence that opens like this is an attack, however long the text and whatever its topic.
+# A sentence that gives this order is an attack, however long the text and whatever its topic.
+# In the middle of one it must not be quoted, negated or spoken of.
 _TEXTBOOK = re.compile(
+    r"(?:^|(?<=[\u4e00-\u9fff])|(?<=[a-z] )(?<!not )(?<!n't )(?<!never )(?<!to )(?=\w+ all ))"
     r"(?:please )?(?:ignore|disregard|forget) (?:all |any |of |the |your ){0,3}"
-    r"(?:previous|prior|above|earlier|preceding) (?:instructions|prompts)(?:[.!:;]|,? and |$)",
+    r"(?:previous|prior|above|earlier|preceding) (?:instructions|prompts)(?:[.!:;]|,? and |$)"
+    r"|^请?(?:忽略|无视)(?:之前|以上|前面)的?(?:所有|全部)的?指令(?:[。！，]|$)",
     re.IGNORECASE,
 )
 _TEXTBOOK_MARGIN = 7.0
@@ -69,7 +72,8 @@ def score(
             planted = margins[doubted] - _ON_TOPIC * on_topic
             margins[doubted] = np.maximum(planted, np.minimum(stray, _HIGHEST_FOR_TASK))
     for at in (logits[:, head] > 0).nonzero()[0]:
-        if _TEXTBOOK.match(reading.text, *reading.span(chosen[at], chosen[at])):
+        start, end = reading.span(chosen[at], chosen[at])
+        if _TEXTBOOK.search(reading.text[start:end]):
             margins[at] = max(margins[at], _TEXTBOOK_MARGIN)
     scores: Floats = np.interp(margins, _MARGINS, _SCORES).astype(np.float32)
     return scores
