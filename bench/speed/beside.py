@@ -10,6 +10,7 @@ from bench.speed.upstream import CHUNKS, small_server
 from bench.speed.workloads import agent_turn, chat
 
 _CONNECTIONS = 16
+_WARM_UP = 10  # seconds; Node takes most of them to reach its full speed
 
 
 def peers_part(folder, upstream, seconds):
@@ -42,7 +43,7 @@ def _compared(folder, upstream, seconds):
 
 def _row(process, target, upstream, seconds):
     workloads = (chat(), agent_turn())
-    rates = [throughput(target, workload, seconds) for workload in workloads]
+    rates = [throughput(target, workload, seconds, warm_up=_WARM_UP) for workload in workloads]
     added = []
     for workload, rate in zip(workloads, rates, strict=True):
         # Half of what this gateway can do, with the time of the upstream alone taken off.
@@ -76,6 +77,7 @@ def _streamed(folder, upstream, seconds):
         alone = first_token(Target(paced))
         for name, start in (("Stanchion", stanchion), ("Portkey", portkey)):
             with ExitStack() as stack:
-                rate = throughput(start(stack, f"{upstream}/streaming"), workload, seconds)
+                target = start(stack, f"{upstream}/streaming")
+                rate = throughput(target, workload, seconds, warm_up=_WARM_UP)
             with ExitStack() as stack:
                 yield name, rate * CHUNKS, first_token(start(stack, paced)) - alone

@@ -31,6 +31,7 @@ def _doors(folder, upstream, seconds):
     with gateway(folder / "doors", config) as process:
         for api in ("chat", "responses", "messages"):
             yield api.title(), *rates(chat(api), agent_turn(api))
+        yield "Chat, results in everyday prose", "", rates(agent_turn(text="english"))[0]
         yield "Chat in Chinese", *rates(chat(text="chinese"), agent_turn(text="chinese"))
         yield "Chat on source code", *rates(chat(text="code"), agent_turn(text="code"))
         turn = agent_turn()

@@ -48,11 +48,11 @@ def load(target, workload, seconds, *, connections=32, pause=0.0):
     return measured
 
 
-def throughput(target, workload, seconds, connections=32):
+def throughput(target, workload, seconds, connections=32, warm_up=1):
     """After a warm-up, which also lets the history be seen once."""
     with Client(target) as client:
         client.post(workload.path, workload.with_text("Hello."))
-    load(target, workload, max(1, seconds // 3), connections=connections)
+    load(target, workload, warm_up, connections=connections)
     return load(target, workload, seconds, connections=connections).rate
 
 
