@@ -1,5 +1,6 @@
 """Stanchion with every default guard, beside Portkey and LiteLLM."""
 
+import statistics
 from contextlib import ExitStack
 
 from bench.rig import configuration, gateway, megabytes, table
@@ -10,6 +11,7 @@ from bench.speed.upstream import CHUNKS, small_server
 from bench.speed.workloads import agent_turn, chat
 
 _CONNECTIONS = 16
+_ROUNDS = 3
 _WARM_UP = 10  # seconds; Node takes most of them to reach its full speed
 
 
@@ -20,10 +22,15 @@ def peers_part(folder, upstream, seconds):
 
 
 def _compared(folder, upstream, seconds):
-    with gateway(folder / "peers", configuration(upstream)) as process:
-        yield "Stanchion, every guard", *_row(process, Target(process.url), upstream, seconds)
-    with peers.portkey(folder, upstream) as (process, target):
-        yield f"Portkey {peers.PORTKEY}, no guards", *_row(process, target, upstream, seconds)
+    with (
+        gateway(folder / "peers", configuration(upstream)) as ours,
+        peers.portkey(folder, upstream) as (theirs, portkey),
+    ):
+        targets = (Target(ours.url), portkey)
+        rates = zip(*(_in_turns(targets, w, seconds) for w in (chat(), agent_turn())), strict=True)
+        names = ("Stanchion, every guard", f"Portkey {peers.PORTKEY}, no guards")
+        for name, process, target, own in zip(names, (ours, theirs), targets, rates, strict=True):
+            yield name, *own, *_added(target, own, upstream, seconds), megabytes(process.pid)
     with peers.litellm(folder, upstream) as (process, target):
         rates = [throughput(target, work, seconds, 8) for work in (chat(), agent_turn())]
         yield f"LiteLLM {peers.LITELLM}, no guards", *rates, "", "", megabytes(process.pid)
@@ -41,17 +48,23 @@ def _compared(folder, upstream, seconds):
         yield "LiteLLM with Presidio, one connection", *rates, "", "", memory
 
 
-def _row(process, target, upstream, seconds):
-    workloads = (chat(), agent_turn())
-    rates = [throughput(target, workload, seconds, warm_up=_WARM_UP) for workload in workloads]
+def _in_turns(targets, workload, seconds):
+    """Each one's median over several rounds, since a shared machine's speed drifts."""
+    for target in targets:
+        throughput(target, workload, 1, warm_up=_WARM_UP)
+    rounds = [[load(target, workload, seconds).rate for target in targets] for _ in range(_ROUNDS)]
+    return [statistics.median(rates) for rates in zip(*rounds, strict=True)]
+
+
+def _added(target, rates, upstream, seconds):
     added = []
-    for workload, rate in zip(workloads, rates, strict=True):
+    for workload, rate in zip((chat(), agent_turn()), rates, strict=True):
         # Half of what this gateway can do, with the time of the upstream alone taken off.
         pace = {"connections": _CONNECTIONS, "pause": max(1, 2000 * _CONNECTIONS / rate - 1)}
         through = load(target, workload, seconds, **pace)
         alone = load(Target(upstream), workload, 1, **pace)
         added.append(f"{through.p50 - alone.p50:.1f}, {through.p99 - alone.p99:.1f}")
-    return *rates, *added, megabytes(process.pid)
+    return added
 
 
 def streams_part(folder, upstream, seconds):
