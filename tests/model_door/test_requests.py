@@ -196,6 +196,18 @@ def test_a_broken_stream_is_an_error_and_releases_no_call(gateway, model, api, f
     assert '"error"' in reply.text
 
 
+def test_clients_that_leave_while_chunks_arrive_free_the_upstream(gateway, model):
+    model.default = lambda _: Say("word " * 100, fault="stall", fault_at=20)
+    body = json.dumps({**HELLO, "stream": True})
+    head = f"POST {CHAT} HTTP/1.1\r\nhost: x\r\nx-api-key: key-of-plain\r\n"
+    for number in range(200):
+        with socket.create_connection(("127.0.0.1", int(gateway.url.split(":")[2]))) as client:
+            client.sendall(f"{head}content-length: {len(body)}\r\n\r\n{body}".encode())
+            client.recv(100)
+            time.sleep(number % 20 / 10_000)
+    eventually(lambda: all(seen.abandoned for seen in model.requests))
+
+
 def test_a_conversation_goes_on_when_its_thinking_no_longer_fits(chat, model):
     conversation = chat(api="messages")
     model.say(Say("One", thinking="Hm"), Say("Invalid `signature` in `thinking` block", status=400))

@@ -142,7 +142,9 @@ class GatewayProcess:
         return self.admin("POST", f"/api/holds/{hold_id}/{decision}", body, token=token)
 
     def timeline(self, session):
-        return self.admin("GET", f"/api/sessions/{session}").json()["steps"]
+        """Empty until the session's first request has ended."""
+        reply = self.admin("GET", f"/api/sessions/{session}")
+        return [] if reply.status_code == 404 else reply.json()["steps"]
 
     def cli(self, *args):
         """Runs a command beside this gateway's configuration."""

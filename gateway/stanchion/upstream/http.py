@@ -1,13 +1,17 @@
 """HTTP clients that go only where they are sent."""
 
+import asyncio
+from collections.abc import Awaitable
 from datetime import timedelta
 from pathlib import Path
+from typing import TypeVar
 
 from pyreqwest.client import Client, ClientBuilder
 from pyreqwest.exceptions import PyreqwestError
 
 from stanchion import __version__
 
+_T = TypeVar("_T")
 _CONNECT_TIMEOUT = 10
 
 
@@ -33,3 +37,14 @@ def never_connected(error: PyreqwestError) -> bool:
     return any(
         cause["message"] == "client error (Connect)" for cause in details.get("causes") or ()
     )
+
+
+async def cancellable(step: Awaitable[_T]) -> _T:
+    """pyreqwest swallows a cancellation that comes just as its result is ready."""
+    task = asyncio.current_task()
+    assert task
+    before = task.cancelling()
+    result = await step
+    if task.cancelling() > before:
+        raise asyncio.CancelledError
+    return result

@@ -9,7 +9,7 @@ from pyreqwest.request import StreamRequest
 from stanchion.config.models import Model
 from stanchion.core.errors import Malformed, Unauthenticated, UpstreamFailed, UpstreamTimeout
 from stanchion.upstream.call import NEVER_SENT, Outgoing
-from stanchion.upstream.http import never_connected
+from stanchion.upstream.http import cancellable, never_connected
 
 _BASE_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 _SENT_ON = (
@@ -86,7 +86,7 @@ class _Response:
 
     async def __aenter__(self) -> "_Response":
         try:
-            response = await self._request.__aenter__()
+            response = await cancellable(self._request.__aenter__())
         except PyreqwestError as error:
             raise self._failure(error) from error
         self.status = response.status
@@ -106,7 +106,7 @@ class _Response:
 
     async def chunk(self) -> bytes | None:
         try:
-            chunk = await self._reader.read_chunk()
+            chunk = await cancellable(self._reader.read_chunk())
         except PyreqwestError as error:
             raise self._failure(error) from error
         return None if chunk is None else chunk.to_bytes()

@@ -1,14 +1,14 @@
 """HTTP requests to tools, with their failures sorted by whether the request can have arrived."""
 
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from pyreqwest.exceptions import BuilderError, PyreqwestError
 from pyreqwest.response import Response
 
 from stanchion.config.servers import ToolServer
 from stanchion.doors.tool.tool import Reply, Unanswered, Undelivered
-from stanchion.upstream.http import never_connected, new_client
+from stanchion.upstream.http import cancellable, never_connected, new_client
 
 _DAY = 86400
 # A proxy in front of the tool gave up waiting, or (303) the tool acted and points elsewhere.
@@ -30,8 +30,9 @@ class Wire:
             builder = self._client.request(method, self._url).headers({**headers, **self._headers})
             if body is not None:
                 builder = builder.body_bytes(body)
-            async with builder.streamed_read_buffer_limit(0).build_streamed() as response:
-                yield response
+            request = builder.streamed_read_buffer_limit(0).build_streamed()
+            async with AsyncExitStack() as stack:
+                yield await cancellable(stack.enter_async_context(request))
         except PyreqwestError as error:
             if isinstance(error, BuilderError) or never_connected(error):
                 raise Undelivered("its upstream could not be reached") from None
@@ -39,7 +40,7 @@ class Wire:
 
     async def body(self, response: Response) -> bytes:
         body = bytearray()
-        while chunk := await response.body_reader.read_chunk():
+        while chunk := await cancellable(response.body_reader.read_chunk()):
             body += chunk
             if len(body) > self.limit:
                 raise Unanswered(f"the answer is larger than {self.limit} bytes (limits.body)")

@@ -19,6 +19,7 @@ from stanchion.dialects.sse import FrameReader
 from stanchion.doors.tool.mcp.link import HttpFailure, Relay, SessionLost, is_response, object_at
 from stanchion.doors.tool.tool import Unanswered, Undelivered
 from stanchion.doors.tool.wire import Wire
+from stanchion.upstream.http import cancellable
 
 SESSION_HEADER = "mcp-session-id"
 _RESUME_PAUSE = 0.5
@@ -103,7 +104,7 @@ class HttpLink:
 
     async def _read(self, response: Response, relay: Relay, cursor: _Cursor) -> JsonObject | None:
         events = FrameReader(self._wire.limit)
-        while chunk := await response.body_reader.read_chunk():
+        while chunk := await cancellable(response.body_reader.read_chunk()):
             try:
                 arrived = events.feed(bytes(chunk))
             except Refusal:
