@@ -11,19 +11,6 @@ from click.testing import CliRunner
 
 from stanchion.cli.init import command as init
 from support.gateway import GatewayProcess, eventually
-from support.model import ModelServer
-
-
-@pytest.fixture(scope="module")
-def model_server():
-    with ModelServer() as server:
-        yield server
-
-
-@pytest.fixture
-def model(model_server):
-    model_server.reset()
-    return model_server
 
 
 @pytest.fixture(scope="module")

@@ -20,7 +20,7 @@ import pytest
 import trustme
 
 from support.gateway import KEY, GatewayProcess, eventually
-from support.model import ModelServer, Say, ToolCall
+from support.model import Say, ToolCall
 from support.talk import GRID, GRID_IDS, Talk
 
 EMAIL = "maria.lopez@example.org"
@@ -33,18 +33,6 @@ BODIES = {
     "/v1/responses": {"input": "Hello"},
     "/v1/messages": {"messages": GREETING, "max_tokens": 100},
 }
-
-
-@pytest.fixture(scope="module")
-def model_server():
-    with ModelServer() as server:
-        yield server
-
-
-@pytest.fixture
-def model(model_server):
-    model_server.reset()
-    return model_server
 
 
 @pytest.fixture(scope="module")
