@@ -30,6 +30,8 @@ class Detectors(Settings):
     injection: InjectionSettings = InjectionSettings()
     cache: Bytes = 24 << 20
     """Memory on each worker for what was found in texts that agents will send again."""
+    histories: Bytes = 32 << 20
+    """Memory on each worker for resent histories, which are then not even parsed again."""
 
 
 class Config(Settings):

@@ -9,10 +9,21 @@ from stanchion.dialects.request import BaseRequest
 from stanchion.dialects.rewriting import Rewriter
 from stanchion.dialects.shapes import an_object, unreadable, wrong
 from stanchion.dialects.strings import Reading
-from stanchion.dialects.view import BasicDialect, Call, NewFilter, Reply, Request, Text, Turn
+from stanchion.dialects.view import (
+    NO_PREFIX,
+    BasicDialect,
+    Call,
+    NewFilter,
+    Prefix,
+    Reply,
+    Request,
+    Text,
+    Turn,
+)
 
 
 class EmbeddingsRequest(BaseRequest):
+    HISTORY = "input"
     _READ = frozenset(("model", "input"))
 
     def _read(self, body: JsonObject, extras: list[Text]) -> Reading:
@@ -80,9 +91,10 @@ class EmbeddingsReply:
 
 class Embeddings(OpenAIDialect):
     name = "embeddings"
+    history = EmbeddingsRequest.HISTORY
 
-    def request(self, body: Json) -> Request:
-        return EmbeddingsRequest(body)
+    def request(self, body: Json, prefix: Prefix = NO_PREFIX) -> Request:
+        return EmbeddingsRequest(body, prefix)
 
     def reply(self, body: Json) -> Reply:
         return EmbeddingsReply(body)

@@ -4,12 +4,14 @@ import hashlib
 from collections.abc import Sequence
 from typing import ClassVar, cast
 
+from msgspec import Raw
+
 from stanchion.core.errors import Malformed
-from stanchion.core.jsonio import Json, JsonObject, encode, too_deep, utf8
+from stanchion.core.jsonio import Json, JsonObject, decode, encode, too_deep, utf8
 from stanchion.dialects.declarations import Declared
 from stanchion.dialects.shapes import an_object, flag_in, remove, string_in
 from stanchion.dialects.strings import Reading
-from stanchion.dialects.view import Reply, Text, Tool, Turn
+from stanchion.dialects.view import NO_PREFIX, Prefix, Reply, Text, Tool, Turn
 
 THINKING_BLOCKS = ("thinking", "redacted_thinking")
 
@@ -25,6 +27,7 @@ class BaseRequest:
     So a turn's position and a text's holder stay valid, in whatever order the edits come.
     """
 
+    HISTORY: ClassVar[str] = "messages"
     _LIMIT: ClassVar[str]
     _READ: ClassVar[frozenset[str]]  # the top-level fields that `_read` takes care of
 
@@ -42,7 +45,8 @@ class BaseRequest:
     _note = ""
     _reasons = False  # the model was asked to reason, which uses up output
 
-    def __init__(self, body: Json) -> None:
+    def __init__(self, body: Json, prefix: Prefix = NO_PREFIX) -> None:
+        self._prefix = prefix
         self._body = body = an_object(body, "The request")
         self.model = string_in(body, "model")
         if not self.model:
@@ -53,6 +57,7 @@ class BaseRequest:
         self._dropped: list[JsonObject] = []
         extras: list[Text] = []
         reading = self._read(body, extras)
+        self._new_reading = type(reading)
         reading.fields(body, self._READ, extras)
         self.extras: Sequence[Text] = extras
         self.uninspected: Sequence[str] = reading.uninspected
@@ -67,6 +72,24 @@ class BaseRequest:
 
     def _read(self, body: JsonObject, extras: list[Text]) -> Reading:
         raise NotImplementedError
+
+    def _read_history(self, reading: Reading, prompts: list[Turn], items: list[JsonObject]) -> None:
+        prefix, self._prompts = self._prefix, prompts
+        reading.uninspected += prefix.uninspected
+        reading.continues += prefix.continues
+        reading.compacted |= prefix.compacted
+        later = reading.turns(items, len(prefix.items))
+        if prefix.items and not (
+            later and later[0].role == "assistant" and self._plain_prompts() == prefix.prompts
+        ):
+            raise Malformed("The request does not go on from this prefix.")
+        self._history = [*prefix.items, *items]
+        self.turns = [*prompts, *prefix.turns, *later]
+
+    def _plain_prompts(self) -> int | None:
+        """How many there are, unless one holds a call that the history could answer."""
+        plain = not any(turn.calls or turn.results for turn in self._prompts)
+        return len(self._prompts) if plain else None
 
     def _write(self, body: JsonObject, history: list[JsonObject]) -> None:
         """Put the history and the system note into the body."""
@@ -87,10 +110,32 @@ class BaseRequest:
         return self._body
 
     def encode(self) -> bytes:
+        body, encoded = self.body, self._prefix.encoded
+        if encoded:
+            items = [encoded.get(id(item), item) for item in body.get(self.HISTORY, ())]
+            body = {**body, self.HISTORY: items}
         try:
-            return encode(self.body)
+            return encode(body)
         except RecursionError:
             raise too_deep() from None
+
+    def share(self, reply: int) -> Prefix | None:
+        earlier, prompts, reading = self._prefix, self._plain_prompts(), self._new_reading()
+        end = self.turns[reply].at
+        items = self._history[len(earlier.items) : end]
+        reading.turns(items)
+        if prompts is None or not reading.is_self_contained():
+            return None
+        self._prefix = Prefix(
+            prompts,
+            self._history[:end],
+            {**earlier.encoded, **{id(item): Raw(encode(item)) for item in items}},
+            self.turns[prompts:reply],
+            [*earlier.uninspected, *reading.uninspected],
+            [*earlier.continues, *reading.continues],
+            earlier.compacted or reading.compacted,
+        )
+        return self._prefix
 
     def set_model(self, name: str) -> None:
         self._body["model"] = self.model = name
@@ -150,6 +195,14 @@ class BaseRequest:
     def _drop(self, items: Sequence[JsonObject]) -> None:
         self._edited = True
         self._dropped.extend(items)
+
+    def _own_items(self) -> list[JsonObject]:
+        """For an edit inside them: copies take the place of those that other requests share."""
+        shared, kept = self._prefix.encoded, set(map(id, self._items()))
+        for at, item in enumerate(self._history):
+            if id(item) in shared and id(item) in kept:
+                self._history[at] = decode(bytes(shared[id(item)]))
+        return self._items()
 
     def _items(self) -> list[JsonObject]:
         if not self._edited:

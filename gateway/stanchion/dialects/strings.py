@@ -6,7 +6,7 @@ from typing import Any
 
 from stanchion.core.jsonio import MAX_DEPTH, Json, JsonObject, too_deep
 from stanchion.dialects.shapes import check_depth, objects_in, string_in
-from stanchion.dialects.view import Text
+from stanchion.dialects.view import Text, Turn
 
 # Fields that hold ids and settings. A value with a space or an @ is neither, and is read.
 _LABELS = frozenset(
@@ -59,6 +59,14 @@ class Reading:
         self.uninspected: list[str] = []
         self.continues: list[str] = []
         self.scored: list[tuple[Text, str]] = []  # texts that log-probabilities repeat
+
+    def turns(self, items: list[JsonObject], first: int = 0) -> list[Turn]:
+        """`first` is the place of the first item in its history."""
+        raise NotImplementedError
+
+    def is_self_contained(self) -> bool:
+        """Whether only edits to texts can change what was read, and no later item needs it."""
+        return not self.scored
 
     def content(self, holder: JsonObject, key: str, texts: list[Text], extras: list[Text]) -> None:
         """A string, or a list of parts."""

@@ -7,7 +7,7 @@ dialect cannot read raises `Malformed` in a request and `UpstreamFailed` in a re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Protocol
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from stanchion.core.errors import Refusal
 from stanchion.core.jsonio import Json, JsonObject
@@ -24,6 +24,7 @@ class Text(Struct):
     value: str
     attached: bool = False  # a document, search result or hosted tool's result, not its sender's
     reasoning: bool = False
+    sent: str | None = None  # what the client wrote, once an input guard has changed it
 
     def set(self, value: str) -> None:
         self.holder[self.key] = self.value = value
@@ -71,6 +72,25 @@ class Turn(Struct):
     extras: Sequence[Text] = ()  # names, unsigned reasoning, citations, unknown fields
     at: int = -1  # where it starts in the request's history; -1 for a prompt outside it
     size: int = 1  # how many items it is made of
+    fingerprint: str = ""  # kept here by whoever works it out
+
+
+class Prefix(Struct, frozen=True):
+    """The first items of a history, as the guards left them. Requests share it and never edit it.
+
+    It ends before an assistant turn.
+    """
+
+    prompts: int = 0  # how many turns stand before the history
+    items: Sequence[JsonObject] = ()
+    encoded: Mapping[int, Raw] = {}  # by the identity of each item
+    turns: Sequence[Turn] = ()
+    uninspected: Sequence[str] = ()
+    continues: Sequence[str] = ()
+    compacted: bool = False
+
+
+NO_PREFIX = Prefix()
 
 
 class Tool(Protocol):
@@ -137,6 +157,12 @@ class Request(Protocol):
 
     def ask_for_usage(self) -> None:
         """Make a stream report usage. The client sees it only if it asked for it itself."""
+
+    def share(self, reply: int) -> Prefix | None:
+        """The history before this assistant turn, with its texts as they are now.
+
+        None if later items or edits could reach into it.
+        """
 
     def encode(self) -> bytes:
         """The body with every edit. `turns` keeps describing the request as it came."""
@@ -213,8 +239,10 @@ class BasicDialect(Protocol):
 
     name: str
     api: Literal["openai", "anthropic"]
+    history: str  # the field of a request that holds its items
 
-    def request(self, body: Json) -> Request: ...
+    def request(self, body: Json, prefix: Prefix = NO_PREFIX) -> Request:
+        """With a prefix, the body's history holds only the items after it."""
 
     def reply(self, body: Json) -> Reply: ...
 

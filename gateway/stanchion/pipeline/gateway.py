@@ -6,11 +6,13 @@ from collections.abc import Callable
 
 from stanchion.actions.book import Actions
 from stanchion.config.root import Config
+from stanchion.core.beginnings import Beginnings
 from stanchion.detect.injection import InjectionDetector
 from stanchion.detect.pii import PiiDetector
 from stanchion.pipeline.identity import Identities
 from stanchion.pipeline.scanner import Scanner
 from stanchion.pipeline.sessions import Sessions
+from stanchion.pipeline.settled import Settled
 from stanchion.policy.engine import Policy
 from stanchion.record.recorder import Recorder
 from stanchion.state.keys import Keys
@@ -30,6 +32,7 @@ class Revision:
         self.injection: InjectionDetector = scanner.injection
         self.identities = Identities(config, scanner.pii.types)
         self.routes = Routes(config, scanner.blanked)
+        self.histories: Beginnings[Settled] = Beginnings(config.detectors.histories)
         self.loaded = time.time()
         self.requests = 0
 

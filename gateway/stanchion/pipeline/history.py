@@ -3,9 +3,10 @@
 from collections import Counter
 
 from stanchion.detect.findings import Channel
-from stanchion.dialects.view import Call, Request, Result, Text, Turn
+from stanchion.dialects.view import Request, Turn
 from stanchion.pipeline.exchange import Exchange
-from stanchion.pipeline.pieces import Piece
+from stanchion.pipeline.pieces import CallSeen, Piece
+from stanchion.pipeline.settled import NOTHING_SETTLED, Settled
 
 _CHANNELS: dict[str, Channel | None] = {
     "system": None,
@@ -15,48 +16,43 @@ _CHANNELS: dict[str, Channel | None] = {
 }
 
 
-class CallSeen:
-    """A call in the history with its result, both as the client sent them."""
-
-    __slots__ = ("call", "outputs", "piece", "result", "result_turn")
-
-    def __init__(self, call: Call | None, piece: Piece | None) -> None:
-        self.call = call  # None where the provider keeps that part of the history
-        self.piece = piece
-        self.result: Result | None = None
-        self.result_turn = -1
-        self.outputs: list[Piece] = []
-
-
 class History:
-    def __init__(self, exchange: Exchange, request: Request) -> None:
+    def __init__(
+        self, exchange: Exchange, request: Request, settled: Settled = NOTHING_SETTLED
+    ) -> None:
         self.request = request
-        self.pieces: list[Piece] = []
-        self.calls: list[CallSeen] = []
-        self.last_reply = -1  # the newest assistant turn
-        self.user_turns: list[int] = []
+        self.settled = settled
+        self.calls = [*settled.calls]
+        self.user_turns = [*settled.user_turns]
+        self.new_replies: list[int] = []  # the assistant turns that are not settled
         self._exchange = exchange
-        self._said: list[str] = []  # digests, the system prompt's apart
-        self._said_before_last_reply = 0
-        self._as_sent: dict[int, str] = {}
-        self._read(request)
+        self._said = [*settled.said]  # digests, the system prompt's apart
+        self._said_before: dict[int, int] = {}  # by reply
+        self._awaiting: dict[str, CallSeen] = {}
+        turns, digest = request.turns, exchange.revision.scanner.digest
+        prompts = 1 if turns and turns[0].at < 0 else 0
+        self.before = self._read(range(prompts))  # what is settled, and after it
+        self.after = self._read(range(prompts + len(settled.prefix.turns), len(turns)))
+        self.after += [Piece(text.value, digest(text.value), None, text) for text in request.extras]
+        self.pieces = [*self.before, *settled.pieces, *self.after]
+        self.last_reply = self.new_replies[-1] if self.new_replies else -1
         self.chain = self._chain(len(self._said))  # a digest of the whole conversation
 
-    def _read(self, request: Request) -> None:
+    def _read(self, indexes: range) -> list[Piece]:
         digest, tool_of = self._exchange.revision.scanner.digest, self._exchange.profile.tool
-        pieces, said = self.pieces, self._said
-        awaiting: dict[str, CallSeen] = {}
-        for index, turn in enumerate(request.turns):
+        pieces: list[Piece] = []
+        said, awaiting, turns = self._said, self._awaiting, self.request.turns
+        for index in indexes:
+            turn = turns[index]
             role, first = turn.role, len(pieces)
             for result in turn.results:
                 seen = awaiting.pop(result.call_id, None)
                 if seen is None:
-                    self.calls.append(seen := CallSeen(None, None))
+                    self.calls.append(seen := CallSeen())
                 seen.result, seen.result_turn = result, index
-                tool = tool_of(seen.call.name) if seen.call else None
                 for text in result.texts:
                     raw = text.value
-                    piece = Piece(raw, digest(raw), "tool_result", text, index, tool)
+                    piece = Piece(raw, digest(raw), "tool_result", text, index, seen.tool)
                     seen.outputs.append(piece)
                     pieces.append(piece)
             for text in turn.texts:
@@ -65,10 +61,11 @@ class History:
             for call in turn.calls:
                 raw = call.text
                 pieces.append(piece := Piece(raw, digest(raw), None, call, index))
-                awaiting[call.id] = seen = CallSeen(call, piece)
+                awaiting[call.id] = seen = CallSeen(call, piece, tool_of(call.name))
                 self.calls.append(seen)
             if role == "assistant":
-                self.last_reply, self._said_before_last_reply = index, len(said)
+                self.new_replies.append(index)
+                self._said_before[index] = len(said)
             elif role == "user" and turn.texts and not turn.results:
                 self.user_turns.append(index)
             if role != "system":
@@ -77,35 +74,48 @@ class History:
             for text in turn.extras:
                 channel = "tool_result" if text.attached or role == "tool" else None
                 pieces.append(Piece(text.value, digest(text.value), channel, text, index))
-        for text in request.extras:
-            pieces.append(Piece(text.value, digest(text.value), None, text))
+        return pieces
+
+    def settle(self, reply: int) -> Settled | None:
+        """The turns before a reply, unless a call or a result among them lacks the other."""
+        calls = [s for s in self.calls if (s.piece.turn if s.piece else s.result_turn) < reply]
+        whole = all(seen.call and 0 <= seen.result_turn < reply for seen in calls)
+        if not (whole and (prefix := self.request.share(reply))):
+            return None
+        return Settled(
+            prefix=prefix,
+            pieces=[*self.settled.pieces, *[p for p in self.after if 0 <= p.turn < reply]],
+            calls=calls,
+            said=self._said[: self._said_before[reply]],
+            user_turns=[index for index in self.user_turns if index < reply],
+        )
 
     def continued(self) -> str | None:
         """The `chain` of the request that the newest reply answered, and that reply."""
         if self.last_reply < 0:
             return None
         reply = self.request.turns[self.last_reply]
-        return self._chain(self._said_before_last_reply) + self.fingerprint(reply)
+        return self._chain(self._said_before[self.last_reply]) + self.name_of(reply)
 
     def fingerprint(self, turn: Turn) -> str:
         """Stays the same when a client joins, trims or re-encodes the parts of a turn."""
         if turn.calls:
             return self._exchange.digest("\0".join([f"{c.id} {c.name}" for c in turn.calls]))
         texts = turn.texts or [text for result in turn.results for text in result.texts]
-        edited = self._as_sent
-        said = "".join([edited.get(id(text), text.value) for text in texts])
+        said = "".join([text.value if text.sent is None else text.sent for text in texts])
         return self._exchange.digest("".join(said.split()))
 
-    def edit(self, piece: Piece, text: Text, value: str) -> None:
-        self._as_sent[id(text)] = piece.raw
-        text.set(value)
+    def name_of(self, turn: Turn) -> str:
+        """The fingerprint of one of this history's turns, which no edit changes."""
+        turn.fingerprint = turn.fingerprint or self.fingerprint(turn)
+        return turn.fingerprint
 
     def turn_keys(self) -> list[str]:
         """A name for each turn that tells it from an equal one elsewhere in the history."""
         scope, keys = "".join(self.request.continues), []
         times: Counter[str] = Counter()
         for turn in self.request.turns:
-            name = scope + self.fingerprint(turn)
+            name = scope + self.name_of(turn)
             times[name] += 1
             keys.append(f"{name}.{times[name]}")
         return keys

@@ -7,6 +7,7 @@ from stanchion.pipeline.history import History
 from stanchion.pipeline.pieces import Piece
 from stanchion.pipeline.screening import Screening
 from stanchion.pipeline.sessions import Session
+from stanchion.pipeline.settled import Settled
 from stanchion.policy.facts import Decision, ToolFacts
 from stanchion.record.record import Excerpt
 
@@ -23,28 +24,56 @@ class Intake:
         self._history = history
         self._request = history.request
         self._declared: list[tuple[Tool, Piece]] = []
+        self._replied: list[tuple[Piece, str | None]] = []  # with what the model wrote
         self.tools: tuple[ToolFacts, ...] = ()
         self.shown: dict[str, Tool] = {}  # by the name that the model will call
 
-    async def run(self) -> None:
-        exchange, history = self._exchange, self._history
+    async def run(self) -> bool:
+        """False if the settled turns read differently in this session. Then read them again."""
+        exchange, history, settled = self._exchange, self._history, self._history.settled
         self._declared = [(tool, self._declaration(tool)) for tool in self._request.tools]
         descriptions = [piece for _, piece in self._declared]
         self._name_hidden_tools()
-        pieces = self._map_back(history.pieces)
-        await exchange.revision.scanner.scan(descriptions + pieces, exchange.profile.left_types)
+        written = self._session.memory.written
+        if settled.replied and [*map(written.get, settled.replied)] != settled.written:
+            return False
+        before, after = self._map_back(history.before), self._map_back(history.after)
+        pieces = descriptions + before + after
+        await exchange.revision.scanner.scan(pieces, exchange.profile.left_types)
 
-        self.screening = screening = Screening(exchange, self._session, descriptions + pieces)
+        self.screening = screening = Screening(exchange, self._session, pieces, settled.scanned)
         if descriptions:
             self.tools = tuple(
                 [screening.learn_tool(piece, hosted=tool.hosted) for tool, piece in self._declared]
             )
             self._mask_descriptions()
-        self._learn(pieces)
-        self._mask(pieces)
+        self._learn([*before, *settled.suspect])
+        self._resumed, self._scanned = screening.redactor.known, after
+        if settled.pieces and self._resumed != settled.known:
+            exchange.record.injections.clear()  # the tools', which will be found again
+            return False
+        self._learn(after)
+        self._mask(before + after)
         if self._untrusted():
             screening.taint()
         exchange.record.uninspected = tuple(self._request.uninspected)
+        return True
+
+    def settle(self, reply: int) -> Settled | None:
+        """The turns before a reply, as a later request can take them over."""
+        earlier = self._history.settled
+        if self.screening.redactor.overlapped or not (settled := self._history.settle(reply)):
+            return None
+        replied = [
+            (piece.digest, original) for piece, original in self._replied if piece.turn < reply
+        ]
+        scanned = [piece for piece in self._scanned if 0 <= piece.turn < reply]
+        settled.replied = [*earlier.replied, *[digest for digest, _ in replied]]
+        settled.written = [*earlier.written, *[original for _, original in replied]]
+        settled.scanned = earlier.scanned.union([piece.digest for piece in scanned])
+        settled.suspect = [*earlier.suspect, *filter(_is_suspect, scanned)]
+        settled.known = scanned[-1].known if scanned else self._resumed
+        return settled
 
     def withhold(self, decision: Decision, *, everything: bool = False) -> None:
         if not self._declared:
@@ -80,17 +109,17 @@ class Intake:
     def _map_back(self, pieces: list[Piece]) -> list[Piece]:
         """Give the model its own words back, exactly. Returns the texts that are not its own."""
         written, turns = self._session.memory.written, self._request.turns
-        if not written:
-            return pieces
         others = []
         for piece in pieces:
-            original = written.get(piece.digest)
-            if original is None or piece.turn < 0 or turns[piece.turn].role != "assistant":
+            original = None
+            if piece.turn >= 0 and turns[piece.turn].role == "assistant":
+                self._replied.append((piece, original := written.get(piece.digest)))
+            if original is None:
                 others.append(piece)
             elif not original or piece.place is None:
                 continue
             elif isinstance(piece.place, Text):
-                self._history.edit(piece, piece.place, original)
+                _edit(piece, piece.place, original)
             else:
                 piece.place.set_text(original)
         return others
@@ -100,7 +129,7 @@ class Intake:
         newest_user = history.user_turns[-1] if history.user_turns else -1
         known = screening.redactor.known
         for piece in pieces:
-            if piece.scan.findings or piece.scan.passages:
+            if _is_suspect(piece):
                 # A refused turn stays in some clients' history, with no reply after it.
                 newest = piece.turn > history.last_reply and not (
                     piece.channel == "user" and piece.turn < newest_user
@@ -119,7 +148,7 @@ class Intake:
             if masked is piece.raw or place is None:
                 pass
             elif isinstance(place, Text):
-                history.edit(piece, place, masked)
+                _edit(piece, place, masked)
             elif place.arguments is None:
                 place.set_text(masked)
             else:
@@ -152,6 +181,15 @@ class Intake:
         # A reply that did not come through here may have been steered by what is now gone.
         ours = self._session.memory.replies
         return any(
-            turn.role == "assistant" and not turn.calls and history.fingerprint(turn) not in ours
+            turn.role == "assistant" and not turn.calls and history.name_of(turn) not in ours
             for turn in request.turns
         )
+
+
+def _is_suspect(piece: Piece) -> bool:
+    return bool(piece.scan.findings or piece.scan.passages)
+
+
+def _edit(piece: Piece, text: Text, value: str) -> None:
+    text.sent = piece.raw
+    text.set(value)

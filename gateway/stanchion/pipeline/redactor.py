@@ -25,6 +25,7 @@ class Redactor:
         """`present` are the digests of the texts at hand. Values from others count as earlier."""
         self._vault = vault
         self._masked = scanner.masked
+        self.overlapped = False  # masking has added a value
         self._matcher: _Matcher | None = None
         # In the order in which they were found.
         self._known = {v: entry for v, entry in vault.values.items() if entry.anchor not in present}
@@ -100,6 +101,7 @@ class Redactor:
             if start < at:
                 # What sticks out of an overlap is a value of its own, so that nothing shows.
                 start, value, reusable = at, text[at:end], False
+                self.overlapped = True
                 vault.add({value: vault.entry(value, entry.type, entry.anchor)})
                 entry = vault.values[value]
             tokens += (text[at:start], entry.token)

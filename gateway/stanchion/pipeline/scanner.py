@@ -24,8 +24,6 @@ _log = logging.getLogger(__name__)
 _ENTRY_BYTES = 500  # for a scan, and for each of its findings
 _INLINE_CHARACTERS = 8_000
 _THREADS = 4  # so that one huge text blocks no other
-_WORTH_RECALLING = 1500
-_HASH_IS_SECRET = os.environ.get("PYTHONHASHSEED", "random") == "random"
 _SHORT = 200
 
 
@@ -71,7 +69,6 @@ class Scanner:
         self._keyed = hashlib.sha256(key.ljust(64))
         self._scans: Recent[tuple[str, Channel | None, frozenset[str]], Scan]
         self._scans = Recent(settings.cache // 2)
-        self._digests: Recent[tuple[int, int], str] = Recent(settings.cache // 4)
         self._descriptions: Recent[str, str] = Recent(4 << 20)
         # By text and the values known at its place: the masked text, or "" if it is unchanged.
         self.masked: Recent[tuple[str, int, bool], str] = Recent(settings.cache // 2)
@@ -84,16 +81,6 @@ class Scanner:
 
     def digest(self, text: str) -> str:
         """A keyed hash that is the same on every replica."""
-        if len(text) < _WORTH_RECALLING or not _HASH_IS_SECRET:
-            return self._digest(text)
-        # Python's own keyed hash reads a resent text several times faster, with no encoding.
-        key = (hash(text), len(text))
-        digest = self._digests.get(key)
-        if digest is None:
-            self._digests.put(key, digest := self._digest(text), _ENTRY_BYTES)
-        return digest
-
-    def _digest(self, text: str) -> str:
         state = self._keyed.copy()
         state.update(text.encode("utf-8", "surrogatepass"))
         return state.hexdigest()[:24]

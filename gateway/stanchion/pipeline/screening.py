@@ -21,11 +21,18 @@ _log = logging.getLogger(__name__)
 class Screening:
     """One request's pass over its texts. They are learnt in order, and masked afterwards."""
 
-    def __init__(self, exchange: Exchange, session: Session, pieces: Sequence[Piece]) -> None:
+    def __init__(
+        self,
+        exchange: Exchange,
+        session: Session,
+        pieces: Sequence[Piece],
+        settled: frozenset[str] = frozenset(),
+    ) -> None:
+        """`settled` are the digests of the texts at hand that are not among the pieces."""
         self.exchange = exchange
         self.session = session
         self.vault = Vault(exchange, session)
-        present = {piece.digest for piece in pieces} if self.vault.values else ()
+        present = settled.union([piece.digest for piece in pieces]) if self.vault.values else ()
         self.redactor = Redactor(self.vault, exchange.revision.scanner, present)
         self.new_types: set[str] = set()
         self.injections: dict[InjectionFacts, None] = {}

@@ -9,9 +9,9 @@ from stanchion.core import jsonio
 from stanchion.core.errors import Malformed
 from stanchion.core.jsonio import Json
 from stanchion.pipeline.exchange import Exchange
-from stanchion.pipeline.history import CallSeen, History
+from stanchion.pipeline.history import History
 from stanchion.pipeline.memory import Origin, Step
-from stanchion.pipeline.pieces import Piece
+from stanchion.pipeline.pieces import CallSeen, Piece
 from stanchion.pipeline.sessions import Session
 
 _LONGEST_KEPT = 32_000
@@ -33,7 +33,7 @@ class Transcript:
         history = self._history
         if not (history and history.user_turns):
             return str(self._session.marked("turn") or "")
-        fingerprint = history.fingerprint(history.request.turns[history.user_turns[-1]])
+        fingerprint = history.name_of(history.request.turns[history.user_turns[-1]])
         return f"{''.join(history.request.continues)}{fingerprint}.{len(history.user_turns)}"
 
     @cached_property
@@ -61,30 +61,30 @@ class Transcript:
         assert history
         latest = history.user_turns[-1] if history.user_turns else -1
         if not self._session.memory.steps and not any(
-            seen.call and seen.result_turn > latest and self._failed_write(seen, seen.call.name)
+            seen.tool and seen.tool.writes and seen.result_turn > latest and self._failed(seen)
             for seen in history.calls
         ):
             return []
         return [step for step in self.this_turn() if profile.tool(step.tool).writes]
 
-    def _failed_write(self, seen: CallSeen, tool: str) -> bool:
-        return self._exchange.profile.tool(tool).writes and self._failed(seen)
-
     def _failed(self, seen: CallSeen) -> bool:
         assert seen.result
-        text = seen.outputs[0].raw if seen.outputs else ""
-        return self._exchange.profile.failures.failed(text, seen.result.failed)
+        if seen.failed is None:
+            text = seen.outputs[0].raw if seen.outputs else ""
+            seen.failed = self._exchange.profile.failures.failed(text, seen.result.failed)
+        return seen.failed
 
     def step(self, seen: CallSeen) -> Step | None:
         remembered, result = self._session.memory.steps, seen.result
-        if seen.call and seen.piece:
+        if seen.call and seen.piece and seen.tool:
             assert self._history
-            tool, args = self._exchange.profile.tool(seen.call.name).name, _arguments(seen.piece)
+            if seen.arguments is None:
+                args = _arguments(seen.piece)
+                seen.arguments = args, self.key(self._exchange, seen.tool.name, args)
+            args, key = seen.arguments
             latest = self._history.user_turns[-1] if self._history.user_turns else -1
             turn = self.turn if seen.piece.turn > latest else "earlier"
-            step = Step(
-                seen.call.id, tool, self.key(self._exchange, tool, args), args, turn, "released"
-            )
+            step = Step(seen.call.id, seen.tool.name, key, args, turn, "released")
             known = remembered.get(step_name(step))
         else:
             assert result

@@ -12,14 +12,24 @@ from stanchion.dialects.chat.reply import ChatReply
 from stanchion.dialects.chat.request import ChatRequest
 from stanchion.dialects.chat.stream import ChatStream
 from stanchion.dialects.openai import OpenAIDialect
-from stanchion.dialects.view import Call, Dialect, NewFilter, Reply, ReplyStream, Request
+from stanchion.dialects.view import (
+    NO_PREFIX,
+    Call,
+    Dialect,
+    NewFilter,
+    Prefix,
+    Reply,
+    ReplyStream,
+    Request,
+)
 
 
 class Chat(OpenAIDialect):
     name = "chat"
+    history = ChatRequest.HISTORY
 
-    def request(self, body: Json) -> Request:
-        return ChatRequest(body)
+    def request(self, body: Json, prefix: Prefix = NO_PREFIX) -> Request:
+        return ChatRequest(body, prefix)
 
     def reply(self, body: Json) -> Reply:
         return ChatReply(body)

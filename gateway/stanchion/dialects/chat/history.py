@@ -21,7 +21,14 @@ def is_call_field(key: str) -> bool:
     return key.endswith(("_call", "_calls"))
 
 
-def read_message(reading: Reading, message: JsonObject, at: int) -> Turn:
+class MessageReading(Reading):
+    __slots__ = ()
+
+    def turns(self, items: list[JsonObject], first: int = 0) -> list[Turn]:
+        return [_read_message(self, message, at) for at, message in enumerate(items, first)]
+
+
+def _read_message(reading: Reading, message: JsonObject, at: int) -> Turn:
     name = message.get("role")
     if type(name) is not str:
         raise wrong("A message's `role`", "a string")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stanchion.core.jsonio import JsonObject
-from stanchion.dialects.chat.history import read_message
+from stanchion.dialects.chat.history import MessageReading
 from stanchion.dialects.declarations import Declared, schema_in, undated
 from stanchion.dialects.openai import forget_tools, read_format
 from stanchion.dialects.request import BaseRequest, with_paragraph
@@ -31,11 +31,10 @@ class ChatRequest(BaseRequest):
     hides_usage = False  # only the gateway did
 
     def _read(self, body: JsonObject, extras: list[Text]) -> Reading:
-        reading = Reading()
+        reading = MessageReading()
         if body.get("messages") is None:
             raise wrong("`messages`", "a list of objects")
-        self._history = history = objects_in(body, "messages")
-        self.turns = [read_message(reading, message, at) for at, message in enumerate(history)]
+        self._read_history(reading, [], objects_in(body, "messages"))
         if len(body) == 2:
             return reading
         self.choices = count_in(body, "n") or 1
@@ -85,7 +84,7 @@ class ChatRequest(BaseRequest):
             del self._body["function_call"]
 
     def drop_reasoning(self) -> bool:
-        dropped = [item.pop(key, None) for item in self._items() for key in _SIGNED_REASONING]
+        dropped = [item.pop(key, None) for item in self._own_items() for key in _SIGNED_REASONING]
         return any(dropped)
 
     def _after_withholding(self, tools: Sequence[Declared]) -> None:

@@ -11,15 +11,25 @@ from stanchion.dialects.messages import events
 from stanchion.dialects.messages.reply import MessagesReply
 from stanchion.dialects.messages.request import MessagesRequest
 from stanchion.dialects.messages.stream import MessagesStream
-from stanchion.dialects.view import Call, Dialect, NewFilter, Reply, ReplyStream, Request
+from stanchion.dialects.view import (
+    NO_PREFIX,
+    Call,
+    Dialect,
+    NewFilter,
+    Prefix,
+    Reply,
+    ReplyStream,
+    Request,
+)
 
 
 class Messages:
     name = "messages"
+    history = MessagesRequest.HISTORY
     api: Literal["openai", "anthropic"] = "anthropic"
 
-    def request(self, body: Json) -> Request:
-        return MessagesRequest(body)
+    def request(self, body: Json, prefix: Prefix = NO_PREFIX) -> Request:
+        return MessagesRequest(body, prefix)
 
     def reply(self, body: Json) -> Reply:
         return MessagesReply(body)

@@ -39,6 +39,12 @@ class BlockReading(Reading):
         # A tool's name, a block that refers to it, and the list that holds the block.
         self.references: list[tuple[str, JsonObject, list[JsonObject]]] = []
 
+    def turns(self, items: list[JsonObject], first: int = 0) -> list[Turn]:
+        return [self.message(message, at) for at, message in enumerate(items, first)]
+
+    def is_self_contained(self) -> bool:
+        return not (self.scored or self.tools or self.references)
+
     def message(self, message: JsonObject, at: int) -> Turn:
         name = message.get("role")
         if type(name) is not str:

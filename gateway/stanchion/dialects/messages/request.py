@@ -38,7 +38,6 @@ class MessagesRequest(BaseRequest):
         self._reading = reading = BlockReading()
         if body.get("messages") is None:
             raise wrong("`messages`", "a list of objects")
-        self._history = history = objects_in(body, "messages")
         self.output_limit = count_in(body, "max_tokens")
         self.tools = reading.tools
         if "tools" in body:
@@ -48,10 +47,8 @@ class MessagesRequest(BaseRequest):
         if "tool_choice" in body:
             check_depth(object_in(body, "tool_choice"))
         self._system = {"content": body.get("system")}
-        self.turns = turns = (
-            [reading.blocks(self._system, "system", -1)] if body.get("system") else []
-        )
-        turns += [reading.message(message, at) for at, message in enumerate(history)]
+        prompts = [reading.blocks(self._system, "system", -1)] if body.get("system") else []
+        self._read_history(reading, prompts, objects_in(body, "messages"))
         if thinking := object_in(body, "thinking"):
             self._budget = count_in(thinking, "budget_tokens") or 0
             self._reasons = thinking.get("type") != "disabled"
@@ -131,7 +128,7 @@ class MessagesRequest(BaseRequest):
 
     def drop_reasoning(self) -> bool:
         found = False
-        for message in self._items():
+        for message in self._own_items():
             blocks = message.get("content")
             if type(blocks) is list and (
                 signed := [block for block in blocks if block.get("type") in THINKING_BLOCKS]

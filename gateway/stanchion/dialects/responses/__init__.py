@@ -16,14 +16,15 @@ from stanchion.dialects.responses.request import ResponsesRequest
 from stanchion.dialects.responses.stream import ResponsesStream
 from stanchion.dialects.rewriting import Rewriter
 from stanchion.dialects.shapes import an_object, objects_in, unreadable
-from stanchion.dialects.view import Call, NewFilter, Reply, ReplyStream, Request
+from stanchion.dialects.view import NO_PREFIX, Call, NewFilter, Prefix, Reply, ReplyStream, Request
 
 
 class Responses(OpenAIDialect):
     name = "responses"
+    history = ResponsesRequest.HISTORY
 
-    def request(self, body: Json) -> Request:
-        return ResponsesRequest(body)
+    def request(self, body: Json, prefix: Prefix = NO_PREFIX) -> Request:
+        return ResponsesRequest(body, prefix)
 
     def reply(self, body: Json) -> Reply:
         return ResponsesReply(body)

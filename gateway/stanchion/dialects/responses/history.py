@@ -66,11 +66,11 @@ class ItemReading(Reading):
         self.listings: list[list[JsonObject]] = []  # the lists that declarations are in
         self.hosted_calls: set[str] = set()
 
-    def turns(self, items: list[JsonObject]) -> list[Turn]:
+    def turns(self, items: list[JsonObject], first: int = 0) -> list[Turn]:
         """Each run of items that the model wrote is one turn."""
         turns = []
         run = None
-        for at, item in enumerate(items):
+        for at, item in enumerate(items, first):
             kind = item.get("type")
             if type(kind) is not str:
                 kind = string_in(item, "type") or (
@@ -87,6 +87,9 @@ class ItemReading(Reading):
             run.size += 1
             self._from_model(item, kind, run)
         return turns
+
+    def is_self_contained(self) -> bool:
+        return not (self.scored or self.listings or self.hosted_calls)
 
     def _from_client(self, item: JsonObject, kind: str, at: int) -> Turn | None:
         texts: list[Text] = []

@@ -28,6 +28,7 @@ _SETTINGS = frozenset(
 
 
 class ResponsesRequest(BaseRequest):
+    HISTORY = "input"
     _LIMIT = "max_output_tokens"
     _READ = frozenset(("model", "input", "instructions", "prompt", "text", "tools", "tool_choice"))
 
@@ -40,13 +41,12 @@ class ResponsesRequest(BaseRequest):
             reading.declare(objects_in(body, "tools"))
         given = body.get("input")
         self._plain = type(given) is str
-        self._history = (
-            [{"role": "user", "content": given}] if self._plain else objects_in(body, "input")
-        )
-        self.turns = turns = reading.turns(self._history)
+        items = [{"role": "user", "content": given}] if self._plain else objects_in(body, "input")
         self._instructions = {"content": body.get("instructions")}
+        prompts = []
         if instructions := string_in(body, "instructions"):
-            turns.insert(0, Turn("system", [Text(self._instructions, "content", instructions)]))
+            prompts.append(Turn("system", [Text(self._instructions, "content", instructions)]))
+        self._read_history(reading, prompts, items)
         if not _SETTINGS.isdisjoint(body):
             self._read_settings(body, reading, extras)
         return reading
@@ -103,7 +103,7 @@ class ResponsesRequest(BaseRequest):
             self._drop([item for item in self._items() if id(item) not in new])
 
     def drop_reasoning(self) -> bool:
-        items = self._items()
+        items = self._own_items()
         reasoning = [item for item in items if item.get("type") == "reasoning"]
         if reasoning:
             forget_ids(items)

@@ -45,10 +45,10 @@ async def compact(visit: Visit, dialect: Dialect) -> None:
 
 async def _admit(visit: Visit) -> tuple[Routing, Route, Decision]:
     exchange = visit.exchange
-    visit.request.stream = False
     with exchange.phase("input"):
         links = await exchange.check(visit.lineage.keys())
         await visit.screen(await visit.lineage.session(links, None))
+    visit.request.stream = False
     routing = Routing(visit)
     route = routing.asked_for()
     decision = await routing.admit(route)

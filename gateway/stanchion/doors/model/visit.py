@@ -5,9 +5,9 @@ from functools import cached_property
 from stanchion.core import jsonio
 from stanchion.dialects.view import BasicDialect, Request
 from stanchion.doors.model.outlet import Outlet
+from stanchion.pipeline.body import Body
 from stanchion.pipeline.budget import Spending
 from stanchion.pipeline.exchange import Exchange
-from stanchion.pipeline.history import History
 from stanchion.pipeline.intake import Intake
 from stanchion.pipeline.judge import Judge
 from stanchion.pipeline.lineage import Lineage
@@ -31,26 +31,31 @@ class Visit:
         self.exchange = exchange
         self.outlet = outlet
         self.path = path
-        self.request: Request = dialect.request(jsonio.decode(body))
+        self._body = Body(exchange, dialect, body)
+        self.history = self._body.history
+        self.request: Request = self.history.request
         # In `observe` mode the guards work on a copy that goes nowhere.
-        self.outgoing = dialect.request(jsonio.decode(body)) if exchange.observing else self.request
+        self._unguarded = dialect.request(jsonio.decode(body)) if exchange.observing else None
         # Two requests with the same texts may still differ in their images or files.
         opaque = self.request.uninspected or self.request.compacted
         self.attachments_digest = exchange.gateway.keys.digest(body).hex() if opaque else ""
         self.api = dialect.api
         self.requested_model = self.request.model
         self.requested_output = self.request.output_limit
-        self.history = History(exchange, self.request)
         self.lineage = Lineage(exchange, self.history)
 
     async def screen(self, session: Session) -> None:
         exchange = self.exchange
         self.session = session
-        self.intake = Intake(exchange, session, self.history)
-        await self.intake.run()
+        self.intake = await self._body.screen(session)
+        self.history, self.request = self._body.history, self._body.history.request
         self.transcript = Transcript(exchange, session, self.history)
         self.filters = Filters(self.intake.screening, self.transcript, self.request)
         self.spending = Spending(exchange, session)
+
+    @property
+    def outgoing(self) -> Request:
+        return self._unguarded or self.request
 
     def conceal(self, text: str) -> str:
         return self.intake.screening.vault.conceal(text)

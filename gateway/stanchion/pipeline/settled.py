@@ -1,0 +1,28 @@
+"""What the input stage made of a history's earlier turns, for the requests that repeat them."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from stanchion.dialects.view import NO_PREFIX, Prefix
+from stanchion.pipeline.pieces import CallSeen, Piece
+
+
+class Settled(Struct, kw_only=True):
+    prefix: Prefix = NO_PREFIX
+    start: int = 0  # where its first item stands in the body
+
+    pieces: Sequence[Piece] = ()
+    calls: Sequence[CallSeen] = ()  # each with its result
+    said: Sequence[str] = ()
+    user_turns: Sequence[int] = ()
+
+    # A session differs from the last one only in what it knows. These tell whether that matters.
+    replied: Sequence[str] = ()  # the digests of the assistant's texts
+    written: Sequence[str | None] = ()  # what the session said that the model wrote for each
+    scanned: frozenset[str] = frozenset()  # the digests of the texts that are not the model's own
+    suspect: Sequence[Piece] = ()  # those of them in which something was found
+    known: tuple[int, int] = (0, 0)  # the redactor's state after them
+
+
+NOTHING_SETTLED = Settled()
