@@ -61,6 +61,20 @@ class Scannable(Protocol):
     def raw(self) -> str: ...
 
 
+class _Job:
+    """One request's unseen texts."""
+
+    __slots__ = ("done", "failed", "scans", "skip")
+
+    def __init__(
+        self, texts: Sequence[Scannable], skip: frozenset[str], done: asyncio.Future[None]
+    ) -> None:
+        self.scans = {(text.digest, text.channel): (text.raw, Scan((), ())) for text in texts}
+        self.skip = skip
+        self.done = done
+        self.failed = False
+
+
 class Scanner:
     def __init__(self, settings: Detectors, key: bytes) -> None:
         self.settings = settings
@@ -73,6 +87,7 @@ class Scanner:
         # By text and the values known at its place: the masked text, or "" if it is unchanged.
         self.masked: Recent[tuple[str, int, bool], str] = Recent(settings.cache // 2)
         self._find_again = functools.lru_cache(1024)(self.pii.find)
+        self._waiting: list[_Job] = []  # the small ones of this tick
         self._worker = ThreadPoolExecutor(_THREADS, "scan", _give_way)
         # A plugged-in model takes milliseconds even on a short text.
         pii, injection = settings.pii, settings.injection
@@ -114,28 +129,50 @@ class Scanner:
                 size += len(text.raw) + 100
             else:
                 text.scan = scan
+        if not unseen:
+            return
+        loop = asyncio.get_running_loop()
+        job = _Job(unseen, skip, loop.create_future())
         if size > self._inline:
-            await asyncio.get_running_loop().run_in_executor(self._worker, self._run, unseen, skip)
-        elif unseen:
-            self._run(unseen, skip)
+            await loop.run_in_executor(self._worker, self._run, [job])
+        else:
+            if not self._waiting:
+                loop.call_soon(self._run_waiting)
+            self._waiting.append(job)
+            await job.done
+        if job.failed:
+            raise Unavailable("A detector failed.", code="detector_unavailable")
         for text in unseen:
-            weight = _ENTRY_BYTES * (1 + len(text.scan.findings))
-            self._scans.put((text.digest, text.channel, skip), text.scan, weight)
+            text.scan = scan = job.scans[text.digest, text.channel][1]
+            weight = _ENTRY_BYTES * (1 + len(scan.findings))
+            self._scans.put((text.digest, text.channel, skip), scan, weight)
 
-    def _run(self, texts: Sequence[Scannable], skip: frozenset[str]) -> None:
-        done: dict[tuple[str, Channel | None], Scan] = {}
-        try:
-            for text in texts:
-                key = (text.digest, text.channel)
-                if key not in done:
-                    raw, channel = text.raw, text.channel
-                    passages = self.injection.check(raw, channel).passages if channel else ()
-                    done[key] = Scan(self.pii.find(raw, skip), passages)
-                text.scan = done[key]
-        except Exception as error:
-            # The error's own message may quote the text.
-            _log.error("A detector failed with %s.", type(error).__name__)
-            raise Unavailable("A detector failed.", code="detector_unavailable") from None
+    def _run_waiting(self) -> None:
+        jobs, self._waiting = self._waiting, []
+        self._run(jobs)
+        for job in jobs:
+            if not job.done.cancelled():
+                job.done.set_result(None)
+
+    def _run(self, jobs: Sequence[_Job]) -> None:
+        """A detector at a time: its model then stays in the processor's cache between texts."""
+        for detect in (self._check_injection, self._find_values):
+            for job in jobs:
+                try:
+                    detect(job)
+                except Exception as error:
+                    # The error's own message may quote the text.
+                    _log.error("A detector failed with %s.", type(error).__name__)
+                    job.failed = True
+
+    def _check_injection(self, job: _Job) -> None:
+        for (_, channel), (raw, scan) in job.scans.items():
+            if channel:
+                scan.passages = self.injection.check(raw, channel).passages
+
+    def _find_values(self, job: _Job) -> None:
+        for raw, scan in job.scans.values():
+            scan.findings = self.pii.find(raw, job.skip)
 
 
 def _give_way() -> None:
