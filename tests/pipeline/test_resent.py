@@ -8,6 +8,7 @@ import pytest
 
 from stanchion.config.root import Config, Detectors
 from stanchion.core.beginnings import Beginnings
+from stanchion.core.cache import Recent
 from stanchion.core.errors import Malformed
 from stanchion.pipeline.body import Body
 from stanchion.pipeline.exchange import Exchange
@@ -56,7 +57,7 @@ class Worker:
         self._profile = Identities(config, scanner.pii.types).profiles["a"]
         histories = Beginnings(memory)
         self._revision = SimpleNamespace(
-            id="r", config=config, scanner=scanner, histories=histories
+            id="r", config=config, scanner=scanner, histories=histories, clean_tools=Recent(memory)
         )
 
     async def read(self, api, data, session=None, user=None):

@@ -1,6 +1,7 @@
 """JSON as agents really send it: big integers and lone surrogates survive the round trip."""
 
 import json
+import os
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
@@ -13,6 +14,9 @@ JsonObject = dict[str, Any]
 Path = tuple[str | int, ...]
 
 MAX_DEPTH = 128
+GAP = os.urandom(16).hex()
+"""Stands in for a part that is not decoded or encoded with the rest. No client can send it."""
+GAP_AS_JSON = f'"{GAP}"'.encode()
 
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
@@ -39,6 +43,15 @@ def encode(value: Json) -> bytes:
         return _encode(value)
     except UnicodeError:
         return _encode_escaped(value, sort_keys=False)
+
+
+def encode_with_items(holder: JsonObject, key: str, items: list[bytes]) -> bytes:
+    """An object whose list at `key` is encoded already. Its bytes are copied only once."""
+    before, after = encode({**holder, key: [GAP]}).split(GAP_AS_JSON)
+    parts = items.copy() or [b""]
+    parts[0] = before + parts[0]
+    parts[-1] += after
+    return b",".join(parts)
 
 
 def canonical(value: Json) -> bytes:

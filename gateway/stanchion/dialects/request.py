@@ -4,10 +4,16 @@ import hashlib
 from collections.abc import Sequence
 from typing import ClassVar, cast
 
-from msgspec import Raw
-
 from stanchion.core.errors import Malformed
-from stanchion.core.jsonio import Json, JsonObject, decode, encode, too_deep, utf8
+from stanchion.core.jsonio import (
+    Json,
+    JsonObject,
+    decode,
+    encode,
+    encode_with_items,
+    too_deep,
+    utf8,
+)
 from stanchion.dialects.declarations import Declared
 from stanchion.dialects.shapes import an_object, flag_in, remove, string_in
 from stanchion.dialects.strings import Reading
@@ -111,11 +117,11 @@ class BaseRequest:
 
     def encode(self) -> bytes:
         body, encoded = self.body, self._prefix.encoded
-        if encoded:
-            items = [encoded.get(id(item), item) for item in body.get(self.HISTORY, ())]
-            body = {**body, self.HISTORY: items}
         try:
-            return encode(body)
+            if not encoded:
+                return encode(body)
+            items = [encoded.get(id(item)) or encode(item) for item in body[self.HISTORY]]
+            return encode_with_items(body, self.HISTORY, items)
         except RecursionError:
             raise too_deep() from None
 
@@ -129,7 +135,7 @@ class BaseRequest:
         self._prefix = Prefix(
             prompts,
             self._history[:end],
-            {**earlier.encoded, **{id(item): Raw(encode(item)) for item in items}},
+            {**earlier.encoded, **{id(item): encode(item) for item in items}},
             self.turns[prompts:reply],
             [*earlier.uninspected, *reading.uninspected],
             [*earlier.continues, *reading.continues],
@@ -201,7 +207,7 @@ class BaseRequest:
         shared, kept = self._prefix.encoded, set(map(id, self._items()))
         for at, item in enumerate(self._history):
             if id(item) in shared and id(item) in kept:
-                self._history[at] = decode(bytes(shared[id(item)]))
+                self._history[at] = decode(shared[id(item)])
         return self._items()
 
     def _items(self) -> list[JsonObject]:

@@ -7,7 +7,7 @@ dialect cannot read raises `Malformed` in a request and `UpstreamFailed` in a re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Protocol
 
-from msgspec import Raw, Struct
+from msgspec import Struct
 
 from stanchion.core.errors import Refusal
 from stanchion.core.jsonio import Json, JsonObject
@@ -83,7 +83,7 @@ class Prefix(Struct, frozen=True):
 
     prompts: int = 0  # how many turns stand before the history
     items: Sequence[JsonObject] = ()
-    encoded: Mapping[int, Raw] = {}  # by the identity of each item
+    encoded: Mapping[int, bytes] = {}  # by the identity of each item
     turns: Sequence[Turn] = ()
     uninspected: Sequence[str] = ()
     continues: Sequence[str] = ()

@@ -1,7 +1,6 @@
 """Parses a model request from where an earlier one with the same first bytes left off."""
 
 import functools
-import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,10 +20,6 @@ from stanchion.pipeline.settled import NOTHING_SETTLED
 _WORTH_KEEPING = 4000  # bytes
 # Beyond ASCII: the bytes sent, the text at two bytes a character, its UTF-8, and the bytes sent on.
 _WEIGHT_OF_BYTE, _WEIGHT_OF_ITEM = 5, 1500
-# It stands in for the items that are left out. No client can send it, so it shows that they were
-# the history's, and not those of a nested or repeated key.
-_GAP = os.urandom(16).hex()
-_GAP_AS_JSON = jsonio.encode(_GAP)
 _BETWEEN_ITEMS = re.compile(rb"[\s,]*")
 
 
@@ -54,11 +49,14 @@ class Body:
         if len(data) < _WORTH_KEEPING or not (found := self._kept.find(self._owner, data)):
             return None
         self._seen, settled = found
-        self._parsed = b"".join((data[: settled.start], _GAP_AS_JSON, data[len(self._seen) :]))
+        self._parsed = b"".join(
+            (data[: settled.start], jsonio.GAP_AS_JSON, data[len(self._seen) :])
+        )
         with suppress(Malformed):  # If the request is at fault, reading it whole says where.
             body = jsonio.decode(self._parsed)
             items = body.get(self._dialect.history)
-            if type(items) is list and items and items.pop(0) == _GAP:
+            # With a nested or repeated key, what was left out may not be the history.
+            if type(items) is list and items and items.pop(0) == jsonio.GAP:
                 return History(self._exchange, self._dialect.request(body, settled.prefix), settled)
         return None
 

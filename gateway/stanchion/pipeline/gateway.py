@@ -7,6 +7,7 @@ from collections.abc import Callable
 from stanchion.actions.book import Actions
 from stanchion.config.root import Config
 from stanchion.core.beginnings import Beginnings
+from stanchion.core.cache import Recent
 from stanchion.detect.injection import InjectionDetector
 from stanchion.detect.pii import PiiDetector
 from stanchion.pipeline.identity import Identities
@@ -14,6 +15,7 @@ from stanchion.pipeline.scanner import Scanner
 from stanchion.pipeline.sessions import Sessions
 from stanchion.pipeline.settled import Settled
 from stanchion.policy.engine import Policy
+from stanchion.policy.facts import ToolFacts
 from stanchion.record.recorder import Recorder
 from stanchion.state.keys import Keys
 from stanchion.state.store import Store
@@ -33,6 +35,7 @@ class Revision:
         self.identities = Identities(config, scanner.pii.types)
         self.routes = Routes(config, scanner.blanked)
         self.histories: Beginnings[Settled] = Beginnings(config.detectors.histories)
+        self.clean_tools: Recent[bytes, tuple[ToolFacts, ...]] = Recent(4 << 20)
         self.loaded = time.time()
         self.requests = 0
 

@@ -7,7 +7,7 @@ from stanchion.pipeline.history import History
 from stanchion.pipeline.pieces import Piece
 from stanchion.pipeline.screening import Screening
 from stanchion.pipeline.sessions import Session
-from stanchion.pipeline.settled import Settled
+from stanchion.pipeline.settled import NOTHING_SETTLED, Settled
 from stanchion.policy.facts import Decision, ToolFacts
 from stanchion.record.record import Excerpt
 
@@ -23,7 +23,7 @@ class Intake:
         self._session = session
         self._history = history
         self._request = history.request
-        self._declared: list[tuple[Tool, Piece]] = []
+        self._declared = tuple(self._request.tools)
         self._replied: list[tuple[Piece, str | None]] = []  # with what the model wrote
         self.tools: tuple[ToolFacts, ...] = ()
         self.shown: dict[str, Tool] = {}  # by the name that the model will call
@@ -31,8 +31,7 @@ class Intake:
     async def run(self) -> bool:
         """False if the settled turns read differently in this session. Then read them again."""
         exchange, history, settled = self._exchange, self._history, self._history.settled
-        self._declared = [(tool, self._declaration(tool)) for tool in self._request.tools]
-        descriptions = [piece for _, piece in self._declared]
+        descriptions = self._doubtful_descriptions()
         self._name_hidden_tools()
         written = self._session.memory.written
         if settled.replied and [*map(written.get, settled.replied)] != settled.written:
@@ -43,15 +42,14 @@ class Intake:
 
         self.screening = screening = Screening(exchange, self._session, pieces, settled.scanned)
         if descriptions:
-            self.tools = tuple(
-                [screening.learn_tool(piece, hosted=tool.hosted) for tool, piece in self._declared]
-            )
-            self._mask_descriptions()
+            self._screen_tools(descriptions)
         self._learn([*before, *settled.suspect])
         self._resumed, self._scanned = screening.redactor.known, after
-        if settled.pieces and self._resumed != settled.known:
-            exchange.record.injections.clear()  # the tools', which will be found again
-            return False
+        if settled is not NOTHING_SETTLED:
+            if self._resumed != settled.known:
+                exchange.record.injections.clear()  # the tools', which will be found again
+                return False
+            settled.matcher = screening.redactor.matcher(settled.matcher)
         self._learn(after)
         self._mask(before + after)
         if self._untrusted():
@@ -73,6 +71,7 @@ class Intake:
         settled.scanned = earlier.scanned.union([piece.digest for piece in scanned])
         settled.suspect = [*earlier.suspect, *filter(_is_suspect, scanned)]
         settled.known = scanned[-1].known if scanned else self._resumed
+        settled.matcher = earlier.matcher if settled.known == earlier.known else None
         return settled
 
     def withhold(self, decision: Decision, *, everything: bool = False) -> None:
@@ -80,7 +79,7 @@ class Intake:
             return
         withheld = self.screening.note_withheld(self.tools, decision)
         hidden = []
-        for (tool, _), facts in zip(self._declared, self.tools, strict=True):
+        for tool, facts in zip(self._declared, self.tools, strict=True):
             if everything or facts.name in withheld:
                 hidden.append(tool)
             else:
@@ -89,6 +88,15 @@ class Intake:
                     self.screening.taint()  # It brings in content that we never see first.
         if hidden:
             self._request.withhold(hidden)
+
+    def _doubtful_descriptions(self) -> list[Piece]:
+        """None are if the agent has declared these very tools before, and nothing was found."""
+        if not self._declared:
+            return []
+        declared = [(tool.name, tool.hosted, tool.definition) for tool in self._declared]
+        self._tools_key = jsonio.encode([self._exchange.agent_name, declared])
+        self.tools = self._exchange.revision.clean_tools.get(self._tools_key) or ()
+        return [] if self.tools else [self._declaration(tool) for tool in self._declared]
 
     def _declaration(self, tool: Tool) -> Piece:
         scanner = self._exchange.revision.scanner
@@ -164,12 +172,16 @@ class Intake:
             return Excerpt("user", text)
         return Excerpt("tool_result", text, piece.tool.name if piece.tool else "")
 
-    def _mask_descriptions(self) -> None:
-        redactor = self.screening.redactor
-        for tool, piece in self._declared:
+    def _screen_tools(self, descriptions: list[Piece]) -> None:
+        screening, declared = self.screening, list(zip(self._declared, descriptions, strict=True))
+        self.tools = tuple([screening.learn_tool(p, hosted=tool.hosted) for tool, p in declared])
+        for tool, piece in declared:
             if piece.scan.findings:
                 for text in tool.texts():
-                    text.set(redactor.mask_text(text.value, piece.known[0]))
+                    text.set(screening.redactor.mask_text(text.value, piece.known[0]))
+        if not any(map(_is_suspect, descriptions)):
+            weight = len(self._tools_key) + 200 * len(declared)
+            self._exchange.revision.clean_tools.put(self._tools_key, self.tools, weight)
 
     def _untrusted(self) -> bool:
         request, history = self._request, self._history

@@ -3,21 +3,16 @@
 An earlier text is never changed by a later finding, so what the provider has seen stays a prefix.
 """
 
-import json
-import re
 from collections.abc import Collection, Sequence
-
-from ahocorasick_rs import AhoCorasick, Implementation
 
 from stanchion.core import jsonio
 from stanchion.core.jsonio import Json
 from stanchion.detect.findings import Finding
+from stanchion.pipeline.matcher import Matcher
 from stanchion.pipeline.memory import Value
 from stanchion.pipeline.pieces import Piece
 from stanchion.pipeline.scanner import Found, Scanner, Span
 from stanchion.pipeline.vault import CUT, PLACEHOLDER, Vault, value_found
-
-_NEEDS_ESCAPES = re.compile(r'[^ -~]|["\\]')
 
 
 class Redactor:
@@ -26,7 +21,7 @@ class Redactor:
         self._vault = vault
         self._masked = scanner.masked
         self.overlapped = False  # masking has added a value
-        self._matcher: _Matcher | None = None
+        self._matchers: list[Matcher] = []
         # In the order in which they were found.
         self._known = {v: entry for v, entry in vault.values.items() if entry.anchor not in present}
         earlier = [(value, entry.token) for value, entry in self._known.items()]
@@ -42,12 +37,18 @@ class Redactor:
             found = piece.scan.found = self._read(piece, cuts, in_json, terms)
         new = vault.add(found.values)
         self._known.update(found.values)
-        self._matcher = None
         values = vault.values
         tokens = [values[value].token for value in found.values]
         self.known = (len(self._known), hash((self.known[1], piece.digest, *tokens, *cuts)))
         piece.known, piece.spans = self.known, found.spans
         return new
+
+    def matcher(self, made: Matcher | None) -> Matcher | None:
+        """For the values known so far. `made` is one that was made for the same values."""
+        if made is None and self._known:
+            made = Matcher(list(self._known), 0)
+        self._matchers = [made] if made else []
+        return made
 
     def mask(self, piece: Piece) -> str:
         """A text is masked once for each history that it follows."""
@@ -91,8 +92,7 @@ class Redactor:
         """The masked text, and whether it needed no more than the values already known."""
         if not count:
             return text, True
-        self._matcher = self._matcher or _Matcher(list(self._known))
-        spans = sorted([*own, *self._matcher.find(text, count)], key=lambda s: (s[0], -s[1]))
+        spans = sorted([*own, *self._mentions(text, count)], key=lambda s: (s[0], -s[1]))
         vault, tokens, at, reusable = self._vault, list[str](), 0, True
         for start, end, value in spans:
             entry = vault.values[value]
@@ -108,51 +108,17 @@ class Redactor:
             at = end
         return "".join([*tokens, text[at:]]) if tokens else text, reusable
 
-
-class _Matcher:
-    def __init__(self, values: list[str]) -> None:
-        self._values = values
-        spellings = {value: number for number, value in enumerate(values)}
-        for value in filter(_NEEDS_ESCAPES.search, values):
-            number = spellings.pop(value)
-            in_json = (json.dumps(value, ensure_ascii=only)[1:-1] for only in (True, False))
-            for spelling in (value, *in_json):
-                spellings.setdefault(_searchable(spelling), number)
-        patterns = [spelling for spelling in spellings if len(spelling) > 1]
-        self._numbers = [spellings[pattern] for pattern in patterns]
-        # The quickest to build, and it is mostly used on one new text.
-        self._automaton = AhoCorasick(patterns, implementation=Implementation.NoncontiguousNFA)
-
-    def find(self, text: str, count: int) -> list[Span]:
-        """Where the first `count` values occur."""
-        hits = self._automaton.find_matches_as_indexes(_searchable(text), overlapping=True)
-        found = [
-            (start, end, self._values[number])
-            for pattern, start, end in hits
-            if (number := self._numbers[pattern]) < count and _stands_alone(text, start, end)
-        ]
+    def _mentions(self, text: str, count: int) -> list[Span]:
+        matchers = self._matchers
+        covered = matchers[-1].end if matchers else 0
+        if covered < count:
+            matchers.append(Matcher(list(self._known)[covered:], covered))
+        found = [hit for each in matchers if each.first < count for hit in each.find(text, count)]
         if found and "<" in text:
             taken = {at for match in PLACEHOLDER.finditer(text) for at in range(*match.span())}
             found = [hit for hit in found if hit[0] not in taken or hit[1] - 1 not in taken]
-        return found
-
-
-def _searchable(text: str) -> str:
-    """Lone surrogates become question marks, which keeps the offsets."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
-
-
-def _stands_alone(text: str, start: int, end: int) -> bool:
-    after_escape = text[start - 2 : start - 1] == "\\" or text[start - 6 : start - 4] == "\\u"
-    if not after_escape and _joined(text[start - 1 : start], text[start]):
-        return False
-    return not _joined(text[end - 1], text[end : end + 1])
-
-
-def _joined(left: str, right: str) -> bool:
-    """Whether two neighbours are one word or one number. Chinese has no spaces to tell by."""
-    pair = left + right
-    return len(pair) == 2 and max(pair) < "\u2e80" and (pair.isalpha() or pair.isdigit())
+        # One value's escaped spelling can be another value, which then comes first.
+        return sorted(found, key=lambda hit: (len(hit[2]) != hit[1] - hit[0], hit[2]))
 
 
 def _with_cuts(findings: Sequence[Finding], cuts: Sequence[tuple[int, int]]) -> list[Finding]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from stanchion.dialects.view import NO_PREFIX, Prefix
+from stanchion.pipeline.matcher import Matcher
 from stanchion.pipeline.pieces import CallSeen, Piece
 
 
@@ -23,6 +24,7 @@ class Settled(Struct, kw_only=True):
     scanned: frozenset[str] = frozenset()  # the digests of the texts that are not the model's own
     suspect: Sequence[Piece] = ()  # those of them in which something was found
     known: tuple[int, int] = (0, 0)  # the redactor's state after them
+    matcher: Matcher | None = None  # for its values, made on first use
 
 
 NOTHING_SETTLED = Settled()
