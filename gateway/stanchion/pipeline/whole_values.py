@@ -14,7 +14,7 @@ WEB = re.compile(r"https?://", re.IGNORECASE)
 _PATH = re.compile(r"(?:https?://)?[\w.-]+\.\w+(?::\d+)?([/?#].*?)/?", re.IGNORECASE)
 _UNICODE_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 # These lower to another letter's small form, or to two characters: the Kelvin sign gives `k`.
-_UNFOLDED = re.compile("([\u0130\u03f4\u1e9e\u2126\u212a\u212b])")
+_UNFOLDED = "\u0130\u03f4\u1e9e\u2126\u212a\u212b"
 
 # A value is part of a longer one if a letter or digit touches it, directly or across a sign.
 # Scripts that leave no space around a foreign word do not count.
@@ -46,12 +46,14 @@ _LAST_WORD = re.compile(r"\W[a-z]+\Z")
 
 def fold(text: str) -> str:
     """Lower case of the same length, in which no look-alike becomes the letter that it mimics."""
-    parts = _UNFOLDED.split(text)
+    parts = re.split(f"([{_UNFOLDED}])", text) if any(c in text for c in _UNFOLDED) else [text]
     parts[::2] = [part.lower() for part in parts[::2]]
     return "".join(parts)
 
 
 def unescaped(text: str) -> str:
+    if "\\" not in text:
+        return text
     return _UNICODE_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
 
 
