@@ -34,6 +34,23 @@ def assert_numbered(api, data):
         assert added == list(range(len(events[-1]["response"]["output"])))
 
 
+def joined(data):
+    """The events, with those made one that differ only in their piece of a text."""
+    events = []
+    for event in parsed(data):
+        event.pop("sequence_number", None)
+        holder, key = (event.get("choices") or [event])[0], "delta"
+        if type(holder.get("delta")) is not str:
+            holder = holder.get("delta") or {}
+            key = next((k for k in ("content", "reasoning_content", "text") if holder.get(k)), "")
+        piece = holder.pop(key, "")
+        if piece and events and events[-1][0] == event and events[-1][1] == key:
+            events[-1][2] += piece
+        else:
+            events.append([event, key, piece])
+    return events
+
+
 def test_a_stream_that_no_guard_changes_arrives_event_for_event(api):
     events = api.events(Say("Nothing to see.", thinking="Hmm."))
     for event in events[:-1]:
@@ -41,6 +58,11 @@ def test_a_stream_that_no_guard_changes_arrives_event_for_event(api):
     data, _ = api.relay([b": hello\n\n", *events])
     assert parsed(data) == parsed(wire(events))
     assert data.startswith(b": hello\n\n")
+
+
+def test_pieces_that_arrive_together_leave_as_they_came(api):
+    events = api.events(Say("Nothing to see here, or there.", piece=3))
+    assert parsed(api.relay(events)[0]) == parsed(wire(events))
 
 
 def test_the_sdk_gets_what_it_would_have_got_directly(api):
@@ -66,8 +88,10 @@ def test_no_split_of_bytes_or_deltas_changes_the_result(api):
             size = chance.choice([1, 2, 3, 17, 300])
             sent, data = sent + stream.feed(data[:size]), data[size:]
         rest, reply = stream.finish()
-        assert sent + rest + stream.close() == expected
-        assert b"SECRET" not in expected
+        sent += rest + stream.close()
+        assert joined(sent) == joined(expected)
+        assert_numbered(api, sent)
+        assert "SECRET" not in str(joined(expected))
         assert gist(reply.turn()) == gist(whole.turn())
         assert (reply.usage, reply.finish_reasons) == (whole.usage, whole.finish_reasons)
         assert reply.items() == whole.items()

@@ -7,11 +7,12 @@ from stanchion.core.jsonio import Json, JsonObject, decode, encode
 from stanchion.core.usage import Usage
 from stanchion.dialects import sse
 from stanchion.dialects.reply import BaseReply
-from stanchion.dialects.rewriting import Rewriter
+from stanchion.dialects.rewriting import Flow, Rewriter
 from stanchion.dialects.shapes import an_object, string_in, unreadable, wrong
 from stanchion.dialects.view import NewFilter
 
 R = TypeVar("R", bound=BaseReply)
+Continued = tuple[Flow, JsonObject, str]  # a text, and the holder and key of its next piece
 
 
 class BaseStream(Generic[R]):
@@ -26,6 +27,7 @@ class BaseStream(Generic[R]):
         self._limit = limit
         self._rewriter = Rewriter(new_filter)
         self._out: list[bytes] = []
+        self._run: list[tuple[JsonObject, Continued]] = []
         self._kept = 0
         self._client_id = ""
         self._failed = False  # the client has had an error event
@@ -41,6 +43,13 @@ class BaseStream(Generic[R]):
         self._proposed = 0
 
     def _take(self, event: JsonObject, name: bytes) -> None:
+        raise NotImplementedError
+
+    def _continued(self, event: JsonObject, name: bytes) -> Continued | None:
+        """If an event only goes on with a text, make it ready to be sent with other words."""
+        raise NotImplementedError
+
+    def _send(self, event: JsonObject) -> None:
         raise NotImplementedError
 
     def _assemble(self) -> R:
@@ -116,15 +125,43 @@ class BaseStream(Generic[R]):
                 if self._ended or self._failed:
                     break
                 if name == sse.COMMENT:
+                    self._end_run()
                     self._out.append(payload + b"\n\n")
                 elif payload == b"[DONE]":
                     self._take_done()
                 elif payload:
-                    self._take(an_object(decode(payload), "An event"), name)
-                    if self._kept + self._received + self._rewriter.kept > self._limit:
-                        raise sse.too_large(self._limit)
+                    self._take_event(an_object(decode(payload), "An event"), name)
         except (Malformed, RecursionError) as error:
             raise unreadable(error) from None
+        finally:
+            self._end_run()
+
+    def _take_event(self, event: JsonObject, name: bytes) -> None:
+        if continued := self._continued(event, name):
+            flow, holder, key = continued
+            if self._run and self._run[0][1][0] is not flow:
+                self._end_run()
+            self._run.append((event, continued))
+            self._received += len(holder[key])
+        else:
+            self._end_run()
+            self._take(event, name)
+        if self._kept + self._received + self._rewriter.kept > self._limit:
+            raise sse.too_large(self._limit)
+
+    def _end_run(self) -> None:
+        """Pieces that arrived together pass the filters together, and share out the result."""
+        if not (run := self._run):
+            return
+        self._run = []
+        shown = run[0][1][0].feed("".join([holder[key] for _, (_, holder, key) in run]))
+        at, last = 0, run[-1][0]
+        for event, (_, holder, key) in run:
+            if at >= len(shown):
+                break
+            end = len(shown) if event is last else at + len(holder[key])
+            holder[key], at = shown[at:end], end
+            self._send(event)
 
     def _keep(self, value: Json) -> bytes:
         """Count a value against the limit. Returns it as it is now, encoded."""

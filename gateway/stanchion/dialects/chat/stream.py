@@ -12,7 +12,7 @@ from stanchion.dialects.openai import error_body
 from stanchion.dialects.request import with_paragraph
 from stanchion.dialects.rewriting import Flow
 from stanchion.dialects.shapes import count_in, object_in, objects_in
-from stanchion.dialects.stream import BaseStream
+from stanchion.dialects.stream import BaseStream, Continued
 from stanchion.dialects.strings import is_label
 from stanchion.dialects.view import NewFilter, TextKind
 
@@ -60,6 +60,27 @@ class ChatStream(BaseStream[ChatReply]):
         choices = self._choices.values()
         return bool(choices) and (self._ended or all(choice.ending for choice in choices))
 
+    def _continued(self, event: JsonObject, name: bytes) -> Continued | None:
+        choices = event.get("choices")
+        if name or self._sent or type(choices) is not list or len(choices) != 1:
+            return None
+        choice = choices[0]
+        if type(choice) is not dict or not (event.keys() <= _CHUNK and choice.keys() <= _CHOICE):
+            return None
+        delta, state = choice.get("delta"), self._choices.get(count_in(choice, "index") or 0)
+        if type(delta) is not dict or len(delta) != 1 or state is None or state.scores:
+            return None
+        [(key, piece)] = delta.items()
+        flow = state.flows.get(key) if key in _KINDS and piece and type(piece) is str else None
+        if not flow or event.get("usage") or choice.get("finish_reason") or choice.get("logprobs"):
+            return None
+        if self._request.hides_usage:
+            event.pop("usage", None)
+        return flow, delta, key
+
+    def _send(self, event: JsonObject) -> None:
+        self._out.append(sse.frame(event))
+
     def _take(self, event: JsonObject, name: bytes) -> None:
         if event.get("error") or name == b"error":
             self._failed = True
@@ -101,12 +122,7 @@ class ChatStream(BaseStream[ChatReply]):
             self._keep(event)
             state = self._choices[index] = _Choice(index, self._sent.get(index, {}))
         delta = object_in(choice, "delta")
-        piece = delta.get("content")
-        if piece and type(piece) is str and len(delta) == 1:
-            delta["content"] = shown = self._flow(state, "content", piece)
-            live, spoke = bool(shown), True
-        else:
-            live, spoke = self._take_delta(state, delta)
+        live, spoke = self._take_delta(state, delta)
         if reason := choice.get("finish_reason"):
             state.ending = decode(self._keep({**choice, "delta": None}))
         if not choice.keys() <= _CHOICE:
@@ -244,7 +260,7 @@ class ChatStream(BaseStream[ChatReply]):
         self._out += [*map(sse.frame, ends), chunks.DONE]
 
     def _send_error(self, refusal: Refusal) -> None:
-        self._out.append(sse.frame(error_body(refusal)))
+        self._send(error_body(refusal))
 
     def _usage(self) -> Usage | None:
         return chat_usage(self._reported)

@@ -9,7 +9,7 @@ from stanchion.dialects.messages.history import BlockReading, is_call
 from stanchion.dialects.messages.reply import MessagesReply, messages_usage
 from stanchion.dialects.rewriting import Flow
 from stanchion.dialects.shapes import an_object, count_in, object_in, objects_in, string_in
-from stanchion.dialects.stream import BaseStream, event_type, named_frame
+from stanchion.dialects.stream import BaseStream, Continued, event_type, named_frame
 from stanchion.dialects.view import NewFilter
 
 _EVENT = ("type", "index", "delta", "content_block", "message", "usage")
@@ -54,6 +54,20 @@ class MessagesStream(BaseStream[MessagesReply]):
 
     def keep_alive(self) -> bytes:
         return named_frame({"type": "ping"})
+
+    def _continued(self, event: JsonObject, name: bytes) -> Continued | None:
+        change = event.get("delta")
+        if event.get("type") != "content_block_delta" or type(change) is not dict:
+            return None
+        block, piece = self._open.get(count_in(event, "index")), change.get("text")
+        plain = len(event) == 3 and "index" in event and len(change) == 2 and type(piece) is str
+        if not (plain and piece and block and change.get("type") == "text_delta"):
+            return None
+        if not (flow := block.flows.get(("text_delta", "text"))):
+            return None
+        block.pieces.setdefault("text", []).append(piece)
+        event["index"] = block.index
+        return flow, change, "text"
 
     def _take(self, event: JsonObject, name: bytes) -> None:
         kind = event_type(event, name)

@@ -47,6 +47,14 @@ class LiveItem:
         self._rewrite_copy(event, kind)
         return [*before, event]
 
+    def continued(self, event: JsonObject, kind: str) -> Flow | None:
+        """The text that an event goes on with, if that is all it does."""
+        piece = event.get("delta")
+        if not (piece and type(piece) is str and event.keys() <= _PLAIN) or event.get("logprobs"):
+            return None
+        known = self._flows.get((kind, _position(event), ""))
+        return known[0] if known and not known[0].scores else None
+
     def close(self, position: int | None = None) -> list[JsonObject]:
         """End the texts at one position, or all of them."""
         out = []
