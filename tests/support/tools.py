@@ -17,6 +17,7 @@ class ToolService(ThreadingHTTPServer):
     """Echoes its arguments, which also script it.
 
     `sleep` delays the answer, `status` and `body` replace it, and `drop` closes the connection.
+    `charset` names its encoding.
     `script[name]` queues such instructions for a tool's next calls.
     """
 
@@ -59,8 +60,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.spans.append((arguments, started, time.monotonic()))
         if orders.get("drop"):
             return
-        body = json.dumps(orders.get("body", {"got": arguments})).encode()
+        value, charset = orders.get("body", {"got": arguments}), orders.get("charset")
+        body = json.dumps(value, ensure_ascii=not charset).encode(charset or "ascii")
         self.send_response(orders.get("status", 200))
+        if charset:
+            self.send_header("content-type", f"application/json; charset={charset}")
         self.send_header("content-length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

@@ -81,6 +81,12 @@ async def test_a_read_is_screened_and_credentials_stay_where_they_belong(desk, s
     assert service.calls("note", tag=tag, to="kim.lee@example.com")
 
 
+@pytest.mark.parametrize("charset", ["GBK", "utf-16", "utf-8-sig"])
+async def test_an_answer_is_read_in_the_charset_that_it_names(desk, charset):
+    answer = await desk.call("look", {"charset": charset, "body": {"state": "已发货"}})
+    assert answer["result"] == {"state": "已发货"}
+
+
 async def test_refused_requests_reach_no_tool(desk, service):
     assert (await desk.call("look", agent="nobody"))["http"] == 401
     assert (await desk.call("missing"))["http"] == 404

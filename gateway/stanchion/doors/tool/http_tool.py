@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from pyreqwest.response import Response, ResponseBuilder
+
 from stanchion.actions.action import Client
 from stanchion.config.servers import HttpTool
 from stanchion.core import jsonio
@@ -12,6 +14,7 @@ from stanchion.doors.tool.breaker import CircuitBreaker
 from stanchion.doors.tool.tool import Reply
 from stanchion.doors.tool.wire import Wire, http_failure
 
+_CHARSET = re.compile(r'charset="?([\w-]+)', re.IGNORECASE | re.ASCII)
 _MAY_BE_JSON = re.compile(r'\s*(?:[-\d"\[{]|true|false|null)')
 
 
@@ -37,7 +40,7 @@ class PlainTool:
 
     async def send(self, arguments: JsonObject, context: Mapping[str, str]) -> Reply:
         async with self.wire.request("POST", context, jsonio.encode(arguments)) as response:
-            value = json_or_text((await self.wire.body(response)).decode("utf-8-sig", "replace"))
+            value = json_or_text(_text(await self.wire.body(response), response))
         if 200 <= response.status < 300:
             return Reply("ok", value)
         return http_failure(response.status, value)
@@ -47,6 +50,13 @@ class PlainTool:
 
     def resumable(self, screened: Json, original: Json) -> Json:
         return screened
+
+
+def _text(body: bytes, response: Response) -> str:
+    # Only the charset is passed on, since pyreqwest refuses a malformed Content-Type.
+    charset = _CHARSET.search(response.get_header("content-type") or "")
+    kind = f"text/plain; charset={charset[1] if charset else 'utf-8'}"
+    return ResponseBuilder().header("content-type", kind).body_bytes(body).build_sync().text()
 
 
 def json_or_text(text: str) -> Json:
