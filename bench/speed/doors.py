@@ -101,3 +101,5 @@ def _set_ups(folder, upstream, seconds):
     yield "Redis, on the other core", *measured, shares(measured)
     measured = rates("otlp", {"OTEL_EXPORTER_OTLP_ENDPOINT": f"{upstream}/otlp"})
     yield "Every trace by OTLP", *measured, shares(measured)
+    measured = rates("forgetful", detectors={"histories": 1})
+    yield "No room for resent histories", *measured, shares(measured)

@@ -1,5 +1,6 @@
 """Large requests, ten times the input, and the commands."""
 
+import json
 import os
 import statistics
 import subprocess
@@ -38,6 +39,32 @@ def _large(folder, upstream):
 
 def growth_part(folder, upstream, _seconds):
     table(("One request at a time", "ms", "With ten times as many, ms"), _grown(folder, upstream))
+    header = ("A conversation that grows, ms a turn", "At 100 KB", "At 500 KB")
+    table(header, _growing(folder, upstream))
+
+
+def _growing(folder, upstream):
+    """Unlike the agent turn, each request has a history that no earlier one had."""
+
+    def turns(client):
+        body = agent_turn(calls=165).body
+        for message in body["messages"][3::2]:
+            message["content"] = fresh("manual", 3000)
+        headers = {"x-stanchion-session": os.urandom(8).hex()}
+        return [
+            client.post(chat().path, json.dumps(body | {"messages": body["messages"][:n]}), headers)
+            for n in range(4, len(body["messages"]), 2)
+        ]
+
+    for name, room in (("Histories kept", "32MB"), ("No room for them", 1)):
+        config = configuration(upstream, detectors={"histories": room})
+        with (
+            gateway(folder / f"growing{room}", config) as process,
+            Client(Target(process.url)) as client,
+        ):
+            runs = [turns(client) for _ in range(3)]
+        spans = (slice(20, 40), slice(-20, None))
+        yield name, *(statistics.median(ms for run in runs for ms in run[span]) for span in spans)
 
 
 def _grown(folder, upstream):
