@@ -93,7 +93,8 @@ class FreeTextCall(JsonCall):
         return {"input": self.text}
 
     def set_arguments(self, arguments: JsonObject) -> None:
-        self.set_text(arguments["input"])
+        [text] = arguments.values()  # Its key, too, may have been masked.
+        self.set_text(text)
 
     def disambiguate(self) -> None:
         pass
