@@ -65,6 +65,39 @@ def test_pieces_that_arrive_together_leave_as_they_came(api):
     assert parsed(api.relay(events)[0]) == parsed(wire(events))
 
 
+def test_no_unknown_field_beside_a_piece_of_text_escapes_the_filters(api):
+    def objects(value):
+        children = value.values() if type(value) is dict else value if type(value) is list else ()
+        return [value] * (type(value) is dict) + [o for child in children for o in objects(child)]
+
+    say = Say("One. Two. Six. ", piece=5)
+    [at] = [n for n, event in enumerate(api.events(say)) if b'"Two. "' in wire([event])]
+    for place in range(len(objects(api.events(say)[at]))):
+        events = api.events(say)
+        objects(events[at])[place]["x_new"] = "a SECRET"
+        data, _ = api.relay(events)
+        assert b"a [aside]" in data
+        assert b"SECRET" not in data
+
+
+def test_a_comment_keeps_its_place_among_pieces_of_text(api):
+    events = api.events(Say("One. Two. Six. ", piece=5))
+    [at] = [n for n, event in enumerate(events) if b'"Six. "' in wire([event])]
+    data, _ = api.relay([*events[:at], b": here\n\n", *events[at:]])
+    assert data.index(b"Two.") < data.index(b": here") < data.index(b"Six.")
+
+
+def test_every_piece_of_a_second_attempt_goes_by_the_clients_numbers(api):
+    stream, sent, _ = begun(api, Say("First.", [WIPE]))
+    stream.restart()
+    sent += stream.feed(wire(api.events(Say("One. Two. Six.", piece=5))))
+    sent += stream.finish()[0] + stream.close()
+    assert len({event["id"] for event in parsed(sent) if "choices" in event}) <= 1
+    assert gist(api.resent(sent))[0].replace("\n", "") == "First.One. Two. Six."
+    pieces = [e for e in parsed(sent) if any(w in str(e.get("delta")) for w in ("One", "Two"))]
+    assert len({event.get("index", event.get("output_index")) for event in pieces}) <= 1
+
+
 def test_the_sdk_gets_what_it_would_have_got_directly(api):
     events = api.events(Say("Looking.", [READ, WIPE], thinking="Hmm."))
     data, reply = api.relay(events)

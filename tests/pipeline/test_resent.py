@@ -1,5 +1,6 @@
 """A request that takes over an earlier one's history gives what reading it whole would give."""
 
+import asyncio
 import json
 import random
 from types import SimpleNamespace
@@ -19,7 +20,7 @@ from stanchion.pipeline.sessions import Session
 from stanchion.pipeline.transcript import Transcript
 from stanchion.policy.facts import User
 from stanchion.state.keys import Keys
-from support.dialects import APIS, CHAT_API, MESSAGES_API
+from support.dialects import APIS, CHAT_API, MESSAGES_API, RESPONSES_API, copied
 from support.model import Say, ToolCall
 
 EMAIL = "maria.keller@example.org"
@@ -34,10 +35,24 @@ TEXTS = (
     'A "cache_control" and "messages": [ in a text.',
     "All is well.",
 )
-IMAGES = {
-    "chat": {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}},
-    "responses": {"type": "input_image", "image_url": "data:image/png;base64,AAAA"},
-    "messages": {"type": "image", "source": {"type": "base64", "data": "AAAA"}},
+PICTURE = "data:image/png;base64,AAAA"
+ODD = {
+    "chat": [
+        [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": PICTURE}}]}],
+        [{"role": "assistant", "content": "Hear.", "audio": {"id": "audio_1"}}],
+        [{"role": "tool", "tool_call_id": "call_1", "content": EMAIL}],
+    ],
+    "responses": [
+        [{"role": "user", "content": [{"type": "input_image", "image_url": PICTURE}]}],
+        [{"type": "item_reference", "id": "msg_1"}, {"role": "user", "content": "Go on."}],
+        [{"type": "compaction", "encrypted_content": "c2ln"}, {"role": "user", "content": "On."}],
+        [{"type": "additional_tools", "tools": [{"type": "custom", "name": "late"}]}],
+    ],
+    "messages": [
+        [{"role": "user", "content": [{"type": "image", "source": {"data": "AAAA"}}]}],
+        [{"role": "assistant", "content": [{"type": "compaction", "content": "So far."}]}],
+        [{"role": "assistant", "content": [{"type": "tool_use", "id": "call_1", "name": "f"}]}],
+    ],
 }
 each_api = pytest.mark.parametrize("api", APIS.values(), ids=APIS)
 
@@ -53,17 +68,16 @@ class Worker:
     keys = Keys.generate()
 
     def __init__(self, scanner, memory=1 << 24):
-        config = Config(agents={"a": {"key": "k"}}, tools={"find": {"result": "trusted"}})
-        self._profile = Identities(config, scanner.pii.types).profiles["a"]
-        histories = Beginnings(memory)
-        self._revision = SimpleNamespace(
-            id="r", config=config, scanner=scanner, histories=histories, clean_tools=Recent(memory)
-        )
+        agents = {"a": {"key": "k"}, "lax": {"key": "l", "pii": {"default": "leave"}}}
+        config = Config(agents=agents, tools={"find": {"result": "trusted"}})
+        self._profiles = Identities(config, scanner.pii.types).profiles
+        self._revision = SimpleNamespace(id="r", config=config, scanner=scanner)
+        self._revision.histories, self._revision.clean_tools = Beginnings(memory), Recent(memory)
 
-    async def read(self, api, data, session=None, user=None):
+    async def read(self, api, data, session=None, user=None, agent="a"):
         gateway = SimpleNamespace(current=self._revision, keys=self.keys)
         exchange, session = Exchange(gateway, "model", "test", {}), session or Session("a", "", "s")
-        exchange.become(self._profile)
+        exchange.become(self._profiles[agent])
         exchange._act_for(user and User(user, ()))
         body = Body(exchange, api.dialect, data if type(data) is bytes else encoded(data))
         intake = await body.screen(session)
@@ -73,9 +87,13 @@ class Worker:
             "sent": history.request.encode(),
             "lineage": (history.chain, history.continued(), history.turn_keys()),
             "transcript": (transcript.turn, transcript.steps, transcript.origins),
-            "facts": (intake.tools, intake.screening.new_types, [*intake.screening.injections]),
+            "facts": (
+                intake.tools.facts,
+                intake.screening.new_types,
+                [*intake.screening.injections],
+            ),
             "record": (exchange.record.pii, exchange.record.injections, exchange.detail.excerpts),
-            "uninspected": exchange.record.uninspected,
+            "unseen": (exchange.record.uninspected, self.request.continues, self.request.compacted),
             "memory": (dict(session.memory.values), dict(session.memory.marks)),
         }
 
@@ -124,18 +142,19 @@ async def grow(api, rng, worker, forgetful):
     sessions = [Session("a", "", "s"), Session("a", "", "s")]
     style = rng.choice([{}, {"indent": 2}, {"separators": (",", ":"), "ensure_ascii": False}])
     prompt = {"chat": "user", "messages": "system", "responses": "instructions"}[api.dialect.name]
+    items[:0] = rng.choice([[], [{"role": "system", "content": f"Copy {EMAIL} in."}]])
     body = {"model": "m", api.history: items}
     for number in range(16):
         said, other = rng.choices(TEXTS, k=2)
-        match rng.choices(["call", "talk", "image", "rewind"], [6, 3, 1, 1])[0]:
+        match rng.choices(["call", "talk", "odd", "rewind"], [6, 3, 2, 1])[0]:
             case "call":
                 items += step(api, said, other, number)
             case "talk":
                 items += [*api.dialect.reply(api.whole(Say(said))).items(), user(other)]
-            case "image":
-                items.append(user([IMAGES[api.dialect.name]]))
+            case "odd":
+                items += copied(rng.choice(ODD[api.dialect.name]))
             case "rewind":
-                items[max(1, len(items) - rng.randrange(5)) :] = [user(other)]
+                items[max(2, len(items) - rng.randrange(5)) :] = [user(other)]
         match rng.choices(["none", "prompt", "tool", "session", "value", "written"], [9] + [1] * 5):
             case ["prompt"]:
                 body[prompt] = rng.choice(["", *TEXTS])
@@ -216,12 +235,12 @@ async def test_a_nested_key_is_not_taken_for_the_history(worker, forgetful):
 
 
 async def test_a_cache_mark_that_moves_along_does_not_spoil_the_history(worker):
-    for steps in range(3, 7):
+    for steps in range(4, 8):
         body = conversation(MESSAGES_API, steps)
-        for message in body["messages"][-3::2]:
+        for message in body["messages"][-5::2]:
             message["content"][0]["cache_control"] = {"type": "ephemeral"}
         await worker.read(MESSAGES_API, body)
-    assert worker.taken_over == len(body["messages"]) - 6
+    assert worker.taken_over == len(body["messages"]) - 8
 
 
 @each_api
@@ -248,16 +267,102 @@ async def test_edits_to_one_request_do_not_reach_the_next(api, worker, forgetful
     assert worker.taken_over
 
 
+async def test_what_is_kept_for_one_agent_does_not_serve_another(worker):
+    body = conversation(CHAT_API) | {"tools": [{"type": "custom", "description": EMAIL}]}
+    for _ in range(2):
+        assert (await worker.read(CHAT_API, body, agent="lax"))["sent"].count(EMAIL.encode()) == 2
+    assert EMAIL.encode() not in (await worker.read(CHAT_API, body))["sent"]
+
+
+async def test_one_body_sent_to_two_apis_is_read_by_each(worker, forgetful):
+    body = conversation(MESSAGES_API)
+    await worker.read(CHAT_API, body)
+    assert await worker.read(MESSAGES_API, body) == await forgetful.read(MESSAGES_API, body)
+
+
+async def test_a_tool_that_changes_its_description_is_screened_again(worker):
+    for description, level in (("Finds a page.", "none"), (TEXTS[3], "certain")):
+        body = conversation(CHAT_API) | {"tools": [{"type": "custom", "description": description}]}
+        [facts] = (await worker.read(CHAT_API, body))["facts"][0]
+        assert facts.injection == level
+
+
+async def test_a_result_that_comes_after_a_later_reply_changes_no_kept_call(worker, forgetful):
+    body = conversation(CHAT_API)
+    result = body["messages"].pop(2)
+    for ending in ([], [result], []):
+        sent = body | {"messages": [*body["messages"], *ending]}
+        assert await worker.read(CHAT_API, sent) == await forgetful.read(CHAT_API, sent)
+
+
+async def test_values_that_overlap_can_be_restored_in_every_session(worker, forgetful):
+    async def read(reader):
+        session = Session("a", "", "s")
+        for value in ("codeword is", "is marzipan"):
+            session.memory.values[value] = Value("SECRET", f"<SECRET_{value[:2] * 4}>", "elsewhere")
+        body = conversation(CHAT_API)
+        body["messages"][-2:] = [{"role": "assistant", "content": "Done."}]
+        return await reader.read(CHAT_API, body, session)
+
+    await read(worker)
+    assert await read(worker) == await read(forgetful)
+
+
+async def test_tools_declared_in_the_first_item_can_still_be_withheld(worker):
+    body = conversation(RESPONSES_API)
+    body["input"].insert(
+        0, {"type": "additional_tools", "tools": [{"type": "custom", "name": "x"}]}
+    )
+    for _ in range(2):
+        assert b"additional_tools" in (await worker.read(RESPONSES_API, body))["sent"]
+        worker.request.withhold(worker.request.tools)
+        assert b"additional_tools" not in worker.request.encode()
+    assert worker.taken_over
+
+
+async def test_a_kept_reference_goes_with_its_withheld_tool(worker):
+    body = conversation(MESSAGES_API) | {"tools": [{"name": "wipe"}, {"name": "find"}]}
+    body["messages"][2]["content"][0]["content"] = [{"type": "tool_reference", "tool_name": "wipe"}]
+    for _ in range(3):
+        assert (await worker.read(MESSAGES_API, body))["sent"].count(b"wipe") == 2
+        worker.request.withhold(worker.request.tools[:1])
+        assert b"wipe" not in worker.request.encode()
+    assert worker.taken_over
+
+
+async def test_a_free_text_call_survives_a_value_that_is_the_name_of_its_key(worker):
+    session = Session("a", "", "s")
+    session.memory.values["input"] = Value("SECRET", "<SECRET_aaaaaaaa>", "elsewhere")
+    call = {"type": "custom_tool_call", "call_id": "c", "name": "f", "input": "cat input"}
+    read = await worker.read(RESPONSES_API, {"model": "m", "input": [call]}, session)
+    assert json.loads(read["sent"])["input"][0]["input"] == "cat <SECRET_aaaaaaaa>"
+
+
+async def test_a_request_that_is_cancelled_holds_up_no_other_scan(worker):
+    bodies = ({"model": "m", "messages": [user(f"{n} for {EMAIL}")]} for n in ("one", "two"))
+    first, second = (asyncio.create_task(worker.read(CHAT_API, body)) for body in bodies)
+    await asyncio.sleep(0)
+    first.cancel()
+    assert EMAIL.encode() not in (await asyncio.wait_for(second, 5))["sent"]
+
+
 def test_a_full_cache_keeps_what_is_in_use_and_gives_up_what_is_not(monkeypatch):
-    kept, none = Beginnings(10), ("a", b"")
-    assert kept.make_room(6, none)
-    kept.put(("a", b"one"), 1, 6, none)
-    assert not kept.make_room(6, none)
-    assert kept.make_room(10, ("a", b"one"))
-    kept.put(("a", b"one two"), 2, 10, ("a", b"one"))
-    assert kept.find("a", b"one two three") == (b"one two", 2)
+    def offer(beginning, weight, replacing=None):
+        if room := kept.make_room(weight, replacing):
+            kept.put(("a", beginning), beginning, weight, replacing)
+        return room
+
+    kept = Beginnings(10)
+    assert offer(b"never again", 6)
+    assert offer(b"one", 6)
+    assert kept.find("a", b"never again") is None
+    key, _ = kept.find("a", b"one two")
+    assert not offer(b"another", 6)
+    assert offer(b"one two", 10, key)
+    assert not offer(b"another", 6)
+    assert kept.find("a", b"one two three")[1] == b"one two"
     assert kept.find("a", b"one three") is None
     monkeypatch.setattr("stanchion.core.beginnings._IN_USE", -1)
-    assert not kept.make_room(11, none)
-    assert kept.make_room(10, none)
+    assert not offer(b"too large", 11)
+    assert offer(b"another", 6)
     assert kept.find("a", b"one two three") is None

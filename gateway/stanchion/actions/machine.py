@@ -38,7 +38,7 @@ class Machine:
         state: Path | None = None,
     ) -> None:
         """`state` is the state directory, in a process that hands calls to agents."""
-        self.handovers = state and Handovers(state)
+        self.handovers = Handovers(state) if state else None
         self.shelf = Shelf(store, keys, retention)
         self.locks = Locks(store)
         self.store = store

@@ -16,41 +16,50 @@ class Beginnings(Generic[_T]):
     """When it is full of entries in use, it takes no more: taking turns would serve nobody."""
 
     def __init__(self, capacity: int) -> None:
-        self._room = capacity
+        self._capacity = self._room = capacity
         self._sorted: list[Key] = []
-        # With its weight and its last use, the longest unused first.
-        self._entries: OrderedDict[Key, tuple[_T, int, float]] = OrderedDict()
+        self._entries: dict[Key, tuple[_T, int]] = {}  # with their weights
+        # Each key is in one of these, with the time of its last use, the oldest first.
+        self._untried: OrderedDict[Key, float] = OrderedDict()
+        self._found: OrderedDict[Key, float] = OrderedDict()
 
-    def find(self, owner: str, body: bytes) -> tuple[bytes, _T] | None:
+    def find(self, owner: str, body: bytes) -> tuple[Key, _T] | None:
         at = bisect_right(self._sorted, (owner, body))
         for key in reversed(self._sorted[max(0, at - _NEIGHBOURS) : at]):
             if key[0] == owner and body.startswith(key[1]):
-                value, weight, _ = self._entries[key]
-                self._entries[key] = value, weight, time.monotonic()
-                self._entries.move_to_end(key)
-                return key[1], value
+                self._untried.pop(key, None)
+                self._found[key] = time.monotonic()
+                self._found.move_to_end(key)
+                return key, self._entries[key][0]
         return None
 
-    def make_room(self, weight: int, replacing: Key) -> bool:
-        if replaced := self._entries.get(replacing):
+    def make_room(self, weight: int, replacing: Key | None) -> bool:
+        if weight > self._capacity:
+            return False
+        if replacing and (replaced := self._entries.get(replacing)):
             weight -= replaced[1]
-        unused_since = time.monotonic() - _IN_USE
-        while self._room < weight and self._entries:
-            oldest, (_, _, used) = next(iter(self._entries.items()))
-            if used > unused_since or oldest == replacing:
-                break
-            self._remove(oldest)
-        return self._room >= weight
+        while self._room < weight:
+            oldest, used = next(iter(self._found.items()), (None, 0.0))
+            if oldest and oldest != replacing and used < time.monotonic() - _IN_USE:
+                self._remove(oldest)
+            elif self._untried:
+                self._remove(next(iter(self._untried)))
+            else:
+                return False
+        return True
 
-    def put(self, key: Key, value: _T, weight: int, replacing: Key) -> None:
-        """After `make_room`."""
-        self._remove(replacing)
+    def put(self, key: Key, value: _T, weight: int, replacing: Key | None) -> None:
+        """After `make_room`. An entry that takes the place of one that was found is in use."""
+        if replacing:
+            self._remove(replacing)
         self._remove(key)
         self._sorted.insert(bisect_left(self._sorted, key), key)
-        self._entries[key] = value, weight, time.monotonic()
+        self._entries[key] = value, weight
+        (self._found if replacing else self._untried)[key] = time.monotonic()
         self._room -= weight
 
     def _remove(self, key: Key) -> None:
         if entry := self._entries.pop(key, None):
             del self._sorted[bisect_left(self._sorted, key)]
+            del (self._found if key in self._found else self._untried)[key]
             self._room += entry[1]

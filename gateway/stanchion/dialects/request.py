@@ -44,6 +44,7 @@ class BaseRequest:
     other_models: Sequence[str] = ()
     output_schema: JsonObject | None = None
     turns: Sequence[Turn]
+    prompts = 0
     tools: Sequence[Tool] = ()
 
     _history: list[JsonObject]
@@ -62,8 +63,7 @@ class BaseRequest:
         self._inserted: dict[int, list[JsonObject]] = {}
         self._dropped: list[JsonObject] = []
         extras: list[Text] = []
-        reading = self._read(body, extras)
-        self._new_reading = type(reading)
+        self._reading = reading = self._read(body, extras)
         reading.fields(body, self._READ, extras)
         self.extras: Sequence[Text] = extras
         self.uninspected: Sequence[str] = reading.uninspected
@@ -80,22 +80,27 @@ class BaseRequest:
         raise NotImplementedError
 
     def _read_history(self, reading: Reading, prompts: list[Turn], items: list[JsonObject]) -> None:
-        prefix, self._prompts = self._prefix, prompts
+        prefix = self._prefix
+        opening, rest = items[: prefix.first], items[prefix.first :]
+        if opening:
+            prompts += reading.turns(opening)
         reading.uninspected += prefix.uninspected
         reading.continues += prefix.continues
         reading.compacted |= prefix.compacted
-        later = reading.turns(items, len(prefix.items))
+        later = reading.turns(rest, prefix.first + len(prefix.items))
+        self._history = [*opening, *prefix.items, *rest]
+        self.turns = [*prompts, *prefix.turns, *later]
+        self._plain_prompts = True  # they hold no call that the history could answer
+        for turn in self.turns:
+            if turn.role != "system":
+                break
+            self.prompts += 1
+            self._plain_prompts &= not (turn.calls or turn.results)
+        goes_on = later and later[0].role == "assistant"
         if prefix.items and not (
-            later and later[0].role == "assistant" and self._plain_prompts() == prefix.prompts
+            goes_on and self._plain_prompts and self.prompts == prefix.prompts
         ):
             raise Malformed("The request does not go on from this prefix.")
-        self._history = [*prefix.items, *items]
-        self.turns = [*prompts, *prefix.turns, *later]
-
-    def _plain_prompts(self) -> int | None:
-        """How many there are, unless one holds a call that the history could answer."""
-        plain = not any(turn.calls or turn.results for turn in self._prompts)
-        return len(self._prompts) if plain else None
 
     def _write(self, body: JsonObject, history: list[JsonObject]) -> None:
         """Put the history and the system note into the body."""
@@ -125,23 +130,33 @@ class BaseRequest:
         except RecursionError:
             raise too_deep() from None
 
-    def share(self, reply: int) -> Prefix | None:
-        earlier, prompts, reading = self._prefix, self._plain_prompts(), self._new_reading()
-        end = self.turns[reply].at
-        items = self._history[len(earlier.items) : end]
-        reading.turns(items)
-        if prompts is None or not reading.is_self_contained():
-            return None
+    def may_share(self, reply: int) -> bool:
+        start, end = (self._reading.before[at] for at in self._unshared(reply))
+        return self._plain_prompts and start.ties == end.ties
+
+    def share(self, reply: int) -> Prefix:
+        earlier, reading, places = self._prefix, self._reading, self._unshared(reply)
+        start, end = (reading.before[at] for at in places)
+        items = self._history[slice(*places)]
+        references = reading.references[start.references : end.references]
+        # From here on these items are shared, and only copies of them may be edited.
+        del reading.references[start.references : end.references]
         self._prefix = Prefix(
-            prompts,
-            self._history[:end],
+            self.turns[self.prompts].at,
+            self.prompts,
+            [*earlier.items, *items],
             {**earlier.encoded, **{id(item): encode(item) for item in items}},
-            self.turns[prompts:reply],
-            [*earlier.uninspected, *reading.uninspected],
-            [*earlier.continues, *reading.continues],
-            earlier.compacted or reading.compacted,
+            self.turns[self.prompts : reply],
+            [*earlier.uninspected, *reading.uninspected[start.uninspected : end.uninspected]],
+            [*earlier.continues, *reading.continues[start.continues : end.continues]],
+            end.compacted,
+            earlier.referred.union([name for name, _, _ in references]),
         )
         return self._prefix
+
+    def _unshared(self, reply: int) -> tuple[int, int]:
+        """Where the items between the prefix and a reply begin and end."""
+        return self.turns[self.prompts + len(self._prefix.turns)].at, self.turns[reply].at
 
     def set_model(self, name: str) -> None:
         self._body["model"] = self.model = name

@@ -2,6 +2,8 @@
 
 from typing import Generic, TypeVar
 
+from msgspec import Struct
+
 from stanchion.core.errors import Malformed, Refusal, UpstreamFailed
 from stanchion.core.jsonio import Json, JsonObject, decode, encode
 from stanchion.core.usage import Usage
@@ -12,7 +14,15 @@ from stanchion.dialects.shapes import an_object, string_in, unreadable, wrong
 from stanchion.dialects.view import NewFilter
 
 R = TypeVar("R", bound=BaseReply)
-Continued = tuple[Flow, JsonObject, str]  # a text, and the holder and key of its next piece
+
+
+class TextEvent(Struct, gc=False):
+    """An event that only goes on with a text. Its piece is at `holder[key]`."""
+
+    event: JsonObject
+    flow: Flow
+    holder: JsonObject
+    key: str
 
 
 class BaseStream(Generic[R]):
@@ -27,7 +37,7 @@ class BaseStream(Generic[R]):
         self._limit = limit
         self._rewriter = Rewriter(new_filter)
         self._out: list[bytes] = []
-        self._run: list[tuple[JsonObject, Continued]] = []
+        self._run: list[TextEvent] = []
         self._kept = 0
         self._client_id = ""
         self._failed = False  # the client has had an error event
@@ -45,8 +55,8 @@ class BaseStream(Generic[R]):
     def _take(self, event: JsonObject, name: bytes) -> None:
         raise NotImplementedError
 
-    def _continued(self, event: JsonObject, name: bytes) -> Continued | None:
-        """If an event only goes on with a text, make it ready to be sent with other words."""
+    def _take_text_event(self, event: JsonObject, name: bytes) -> TextEvent | None:
+        """Takes such an event in place of `_take`, and readies all of it but its piece."""
         raise NotImplementedError
 
     def _send(self, event: JsonObject) -> None:
@@ -137,12 +147,11 @@ class BaseStream(Generic[R]):
             self._end_run()
 
     def _take_event(self, event: JsonObject, name: bytes) -> None:
-        if continued := self._continued(event, name):
-            flow, holder, key = continued
-            if self._run and self._run[0][1][0] is not flow:
+        if text := self._take_text_event(event, name):
+            if self._run and self._run[0].flow is not text.flow:
                 self._end_run()
-            self._run.append((event, continued))
-            self._received += len(holder[key])
+            self._run.append(text)
+            self._received += len(text.holder[text.key])
         else:
             self._end_run()
             self._take(event, name)
@@ -154,14 +163,14 @@ class BaseStream(Generic[R]):
         if not (run := self._run):
             return
         self._run = []
-        shown = run[0][1][0].feed("".join([holder[key] for _, (_, holder, key) in run]))
-        at, last = 0, run[-1][0]
-        for event, (_, holder, key) in run:
+        shown = run[0].flow.feed("".join([text.holder[text.key] for text in run]))
+        at = 0
+        for text in run:
             if at >= len(shown):
                 break
-            end = len(shown) if event is last else at + len(holder[key])
-            holder[key], at = shown[at:end], end
-            self._send(event)
+            end = len(shown) if text is run[-1] else at + len(text.holder[text.key])
+            text.holder[text.key], at = shown[at:end], end
+            self._send(text.event)
 
     def _keep(self, value: Json) -> bytes:
         """Count a value against the limit. Returns it as it is now, encoded."""

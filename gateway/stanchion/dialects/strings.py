@@ -1,8 +1,10 @@
 """Finds the strings that people and models wrote, also in fields that no dialect knows."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from typing import Any
+
+from msgspec import Struct
 
 from stanchion.core.jsonio import MAX_DEPTH, Json, JsonObject, too_deep
 from stanchion.dialects.shapes import check_depth, objects_in, string_in
@@ -48,10 +50,28 @@ def is_label(key: str, value: str) -> bool:
     return key in _LABELS and " " not in value and "@" not in value
 
 
+class Met(Struct, gc=False):
+    """How much a reading had met at some point."""
+
+    uninspected: int
+    continues: int
+    references: int
+    compacted: bool
+    ties: int
+
+
 class Reading:
     """One pass over a request or a reply, and what it met besides texts."""
 
-    __slots__ = ("compacted", "continues", "in_reply", "scored", "uninspected")
+    __slots__ = (
+        "before",
+        "compacted",
+        "continues",
+        "in_reply",
+        "references",
+        "scored",
+        "uninspected",
+    )
 
     def __init__(self, in_reply: bool = False) -> None:
         self.in_reply = in_reply
@@ -59,14 +79,24 @@ class Reading:
         self.uninspected: list[str] = []
         self.continues: list[str] = []
         self.scored: list[tuple[Text, str]] = []  # texts that log-probabilities repeat
+        # A tool's name, a block that refers to it, and the list that holds the block.
+        self.references: list[tuple[str, JsonObject, list[JsonObject]]] = []
+        self.before: dict[int, Met] = {}  # by item
 
     def turns(self, items: list[JsonObject], first: int = 0) -> list[Turn]:
         """`first` is the place of the first item in its history."""
         raise NotImplementedError
 
-    def is_self_contained(self) -> bool:
-        """Whether only edits to texts can change what was read, and no later item needs it."""
-        return not self.scored
+    def ties(self) -> int:
+        """How many things were read that other items need, or that an edit elsewhere changes."""
+        return len(self.scored)
+
+    def placed(self, items: list[JsonObject], first: int) -> Iterator[tuple[int, JsonObject]]:
+        """Numbers the items, and notes what had been met before each."""
+        for at, item in enumerate(items, first):
+            met = len(self.uninspected), len(self.continues), len(self.references)
+            self.before[at] = Met(*met, self.compacted, self.ties())
+            yield at, item
 
     def content(self, holder: JsonObject, key: str, texts: list[Text], extras: list[Text]) -> None:
         """A string, or a list of parts."""

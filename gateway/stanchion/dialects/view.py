@@ -78,16 +78,18 @@ class Turn(Struct):
 class Prefix(Struct, frozen=True):
     """The first items of a history, as the guards left them. Requests share it and never edit it.
 
-    It ends before an assistant turn.
+    It begins after the system prompt, and ends before an assistant turn.
     """
 
-    prompts: int = 0  # how many turns stand before the history
+    first: int = 0  # how many items stand before it
+    prompts: int = 0  # how many turns do
     items: Sequence[JsonObject] = ()
     encoded: Mapping[int, bytes] = {}  # by the identity of each item
     turns: Sequence[Turn] = ()
     uninspected: Sequence[str] = ()
     continues: Sequence[str] = ()
     compacted: bool = False
+    referred: frozenset[str] = frozenset()  # the tools that its items name
 
 
 NO_PREFIX = Prefix()
@@ -112,6 +114,7 @@ class Request(Protocol):
     choices: int
     output_limit: int | None
     turns: Sequence[Turn]  # the system prompt first
+    prompts: int  # how many of them make up the system prompt
     tools: Sequence[Tool]
     extras: Sequence[Text]  # outside the turns: metadata, prediction, stop, unknown fields
     uninspected: Sequence[str]  # `image`, `audio`, `file`, once for each
@@ -158,11 +161,11 @@ class Request(Protocol):
     def ask_for_usage(self) -> None:
         """Make a stream report usage. The client sees it only if it asked for it itself."""
 
-    def share(self, reply: int) -> Prefix | None:
-        """The history before this assistant turn, with its texts as they are now.
+    def may_share(self, reply: int) -> bool:
+        """Whether the history before this assistant turn can do without the rest of the request."""
 
-        None if later items or edits could reach into it.
-        """
+    def share(self, reply: int) -> Prefix:
+        """That history, with its texts as they are now."""
 
     def encode(self) -> bytes:
         """The body with every edit. `turns` keeps describing the request as it came."""

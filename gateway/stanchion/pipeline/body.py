@@ -2,25 +2,28 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from stanchion.core import jsonio
+from stanchion.core.beginnings import Key
 from stanchion.core.errors import Malformed
 from stanchion.dialects.view import BasicDialect
 from stanchion.pipeline.exchange import Exchange
 from stanchion.pipeline.history import History
 from stanchion.pipeline.intake import Intake
+from stanchion.pipeline.pieces import Piece
 from stanchion.pipeline.sessions import Session
-from stanchion.pipeline.settled import NOTHING_SETTLED
 
 _WORTH_KEEPING = 4000  # bytes
-# Beyond ASCII: the bytes sent, the text at two bytes a character, its UTF-8, and the bytes sent on.
-_WEIGHT_OF_BYTE, _WEIGHT_OF_ITEM = 5, 1500
+_CACHE_MARK = re.compile(rb'"cache_control"\s*:\s*\{')
 _BETWEEN_ITEMS = re.compile(rb"[\s,]*")
+
+# Memory in bytes. A byte is kept as sent, as up to two bytes of text, as UTF-8, and as sent on.
+_PER_BYTE, _PER_NODE, _PER_PIECE, _PER_FINDING, _PER_KNOWN_VALUE = 5, 100, 700, 500, 1000
 
 
 class Body:
@@ -30,7 +33,7 @@ class Body:
         self._data = self._parsed = data
         self._kept = exchange.revision.histories
         self._owner = f"{dialect.name}\0{exchange.agent_name}\0{exchange.record.user}"
-        self._seen = b""
+        self._found: Key | None = None
         self.history = self._resume() or self._read_whole()
 
     async def screen(self, session: Session) -> Intake:
@@ -40,7 +43,7 @@ class Body:
             self.history = self._read_whole()
             intake = Intake(self._exchange, session, self.history)
             await intake.run()
-        if len(self._data) >= _WORTH_KEEPING:
+        if len(self._data) >= _WORTH_KEEPING and not intake.screening.redactor.overlapped:
             self._keep(intake)
         return intake
 
@@ -48,15 +51,14 @@ class Body:
         data = self._data
         if len(data) < _WORTH_KEEPING or not (found := self._kept.find(self._owner, data)):
             return None
-        self._seen, settled = found
-        self._parsed = b"".join(
-            (data[: settled.start], jsonio.GAP_AS_JSON, data[len(self._seen) :])
-        )
+        self._found, settled = found
+        rest = data[len(self._found[1]) :]
+        self._parsed = b"".join((data[: settled.start], jsonio.GAP_AS_JSON, rest))
         with suppress(Malformed):  # If the request is at fault, reading it whole says where.
-            body = jsonio.decode(self._parsed)
+            body, first = jsonio.decode(self._parsed), settled.prefix.first
             items = body.get(self._dialect.history)
             # With a nested or repeated key, what was left out may not be the history.
-            if type(items) is list and items and items.pop(0) == jsonio.GAP:
+            if type(items) is list and len(items) > first and items.pop(first) == jsonio.GAP:
                 return History(self._exchange, self._dialect.request(body, settled.prefix), settled)
         return None
 
@@ -65,42 +67,65 @@ class Body:
         return History(self._exchange, self._dialect.request(jsonio.decode(self._data)))
 
     def _keep(self, intake: Intake) -> None:
-        """Keeps the history up to its newest reply."""
-        earlier, turns = self.history.settled, self.history.request.turns
-        replies = self.history.new_replies[-2:]
-        places = [turns[reply].at - len(earlier.prefix.items) for reply in replies]
-        if not any(places):
+        """Keeps the history up to the newest reply that the next request will repeat."""
+        history, data = self.history, self._data
+        earlier, request, turns = history.settled, history.request, history.request.turns
+        unsettled = request.prompts + len(earlier.prefix.turns)
+        replies = [r for r in history.answered if r > unsettled and request.may_share(r)]
+        if not (replies and (ends := self._ends())):
             return
-        replacing = (self._owner, self._seen)
-        weight = len(self._data) * _WEIGHT_OF_BYTE + len(turns) * _WEIGHT_OF_ITEM
-        if not (self._kept.make_room(weight, replacing) and (bounds := self._bounds())):
+        # Clients move their cache marks along, but for those in the opening messages.
+        if mark := _CACHE_MARK.search(data, ends[turns[history.replies[0]].at]):
+            replies = [reply for reply in replies if ends[turns[reply].at] < mark.start()]
+        if not replies:
             return
-        # Clients move their cache mark along, so an item that has it will not come again.
-        marked = self._data.find(b'"cache_control"', bounds[places[0]], bounds[places[-1]]) >= 0
-        reply, place = (replies[0], places[0]) if marked else (replies[-1], places[-1])
-        if place and (settled := intake.settle(reply)):
-            settled.start = earlier.start or bounds[0]
-            self._kept.put((self._owner, self._data[: bounds[place]]), settled, weight, replacing)
+        reply = replies[-1]
+        start, end = ends[turns[unsettled].at], ends[turns[reply].at]
+        pieces = [piece for piece in history.later if 0 <= piece.turn < reply]
+        weight = (earlier.weight or start) + _weight(data[start:end], pieces)
+        whole = weight + _PER_KNOWN_VALUE * intake.screening.redactor.known[0]
+        if self._kept.make_room(whole, self._found):
+            settled = intake.settle(reply)
+            settled.start, settled.weight = earlier.start or _next_item(data, start), weight
+            self._kept.put((self._owner, data[:end]), settled, whole, self._found)
 
-    def _bounds(self) -> list[int] | None:
-        """Where the items that were parsed begin, and where each of them ends."""
-        data, field = self._data, self._dialect.history
+    def _ends(self) -> dict[int, int] | None:
+        """By the place of each item that was parsed, the offset at which the one before it ends."""
+        data, field, prefix = self._data, self._dialect.history, self.history.settled.prefix
         try:
             items = _item_decoder(field)(self._parsed).items
         except msgspec.DecodeError:  # a lone surrogate
             return None
-        if self.history.settled is not NOTHING_SETTLED:
-            items, bounds = items[1:], [len(self._seen)]
+        if self._found and prefix.items:
+            items, end = items[prefix.first + 1 :], len(self._found[1])
         elif opening := re.search(rb'"%s"\s*:\s*\[' % field.encode(), data):
-            bounds = [opening.end()]
+            end = opening.end()
         else:
             return None
-        for item in items:
-            gap = _BETWEEN_ITEMS.match(data, bounds[-1])
-            if not (gap and data.startswith(item, gap.end())):
+        ends = {}
+        for at, item in enumerate(items, prefix.first + len(prefix.items)):
+            ends[at], start = end, _next_item(data, end)
+            if not data.startswith(item, start):  # The key that was found is not the history's.
                 return None
-            bounds.append(gap.end() + len(item))
-        return bounds
+            end = start + len(item)
+        return ends
+
+
+def _next_item(data: bytes, offset: int) -> int:
+    between = _BETWEEN_ITEMS.match(data, offset)
+    assert between
+    return between.end()
+
+
+def _weight(items: bytes, pieces: Sequence[Piece]) -> int:
+    nodes = len(items) - len(items.translate(None, b",:[{"))
+    findings = sum([len(piece.scan.findings) + len(piece.scan.passages) for piece in pieces])
+    return (
+        _PER_BYTE * len(items)
+        + _PER_NODE * nodes
+        + _PER_PIECE * len(pieces)
+        + _PER_FINDING * findings
+    )
 
 
 @functools.cache

@@ -36,7 +36,7 @@ class Document:
         # No anchor is present, so that whatever the session knows is masked everywhere.
         self.screening = screening = Screening(exchange, session, ())
         for piece in pieces:
-            if piece.scan.findings or piece.scan.passages:
+            if piece.is_suspect():
                 screening.learn(piece, newest=True, in_json=piece is whole)
         self.flagged = any(piece.flagged for piece in pieces)
         redactor, known = screening.redactor, screening.redactor.known

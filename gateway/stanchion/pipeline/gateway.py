@@ -35,7 +35,8 @@ class Revision:
         self.identities = Identities(config, scanner.pii.types)
         self.routes = Routes(config, scanner.blanked)
         self.histories: Beginnings[Settled] = Beginnings(config.detectors.histories)
-        self.clean_tools: Recent[bytes, tuple[ToolFacts, ...]] = Recent(4 << 20)
+        self.clean_tools: Recent[bytes, tuple[tuple[ToolFacts, ...], tuple[str, ...]]]
+        self.clean_tools = Recent(4 << 20)
         self.loaded = time.time()
         self.requests = 0
 

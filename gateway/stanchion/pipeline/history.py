@@ -24,18 +24,22 @@ class History:
         self.settled = settled
         self.calls = [*settled.calls]
         self.user_turns = [*settled.user_turns]
-        self.new_replies: list[int] = []  # the assistant turns that are not settled
+        self.replies: list[int] = []  # the assistant turns that are not settled
+        self.answered: list[int] = []  # those before which every call has met its result
         self._exchange = exchange
         self._said = [*settled.said]  # digests, the system prompt's apart
-        self._said_before: dict[int, int] = {}  # by reply
+        self._before: dict[int, tuple[int, int]] = {}  # by reply: how many digests and calls
         self._awaiting: dict[str, CallSeen] = {}
-        turns, digest = request.turns, exchange.revision.scanner.digest
-        prompts = 1 if turns and turns[0].at < 0 else 0
-        self.before = self._read(range(prompts))  # what is settled, and after it
-        self.after = self._read(range(prompts + len(settled.prefix.turns), len(turns)))
-        self.after += [Piece(text.value, digest(text.value), None, text) for text in request.extras]
-        self.pieces = [*self.before, *settled.pieces, *self.after]
-        self.last_reply = self.new_replies[-1] if self.new_replies else -1
+        self._stray_result = False
+        digest, unsettled = (
+            exchange.revision.scanner.digest,
+            request.prompts + len(settled.prefix.turns),
+        )
+        self.prompts = self._read(range(request.prompts))
+        self.later = self._read(range(unsettled, len(request.turns)))
+        self.later += [Piece(text.value, digest(text.value), None, text) for text in request.extras]
+        self.pieces = [*self.prompts, *settled.pieces, *self.later]
+        self.last_reply = self.replies[-1] if self.replies else -1
         self.chain = self._chain(len(self._said))  # a digest of the whole conversation
 
     def _read(self, indexes: range) -> list[Piece]:
@@ -45,10 +49,16 @@ class History:
         for index in indexes:
             turn = turns[index]
             role, first = turn.role, len(pieces)
+            if role == "assistant":
+                self.replies.append(index)
+                self._before[index] = len(said), len(self.calls)
+                if not (awaiting or self._stray_result):
+                    self.answered.append(index)
             for result in turn.results:
                 seen = awaiting.pop(result.call_id, None)
                 if seen is None:
                     self.calls.append(seen := CallSeen())
+                    self._stray_result = True
                 seen.result, seen.result_turn = result, index
                 for text in result.texts:
                     raw = text.value
@@ -63,10 +73,7 @@ class History:
                 pieces.append(piece := Piece(raw, digest(raw), None, call, index))
                 awaiting[call.id] = seen = CallSeen(call, piece, tool_of(call.name))
                 self.calls.append(seen)
-            if role == "assistant":
-                self.new_replies.append(index)
-                self._said_before[index] = len(said)
-            elif role == "user" and turn.texts and not turn.results:
+            if role == "user" and turn.texts and not turn.results:
                 self.user_turns.append(index)
             if role != "system":
                 for at in range(first, len(pieces)):
@@ -76,17 +83,13 @@ class History:
                 pieces.append(Piece(text.value, digest(text.value), channel, text, index))
         return pieces
 
-    def settle(self, reply: int) -> Settled | None:
-        """The turns before a reply, unless a call or a result among them lacks the other."""
-        calls = [s for s in self.calls if (s.piece.turn if s.piece else s.result_turn) < reply]
-        whole = all(seen.call and 0 <= seen.result_turn < reply for seen in calls)
-        if not (whole and (prefix := self.request.share(reply))):
-            return None
+    def settle(self, reply: int) -> Settled:
+        said, calls = self._before[reply]
         return Settled(
-            prefix=prefix,
-            pieces=[*self.settled.pieces, *[p for p in self.after if 0 <= p.turn < reply]],
-            calls=calls,
-            said=self._said[: self._said_before[reply]],
+            prefix=self.request.share(reply),
+            pieces=[*self.settled.pieces, *[p for p in self.later if 0 <= p.turn < reply]],
+            calls=self.calls[:calls],
+            said=self._said[:said],
             user_turns=[index for index in self.user_turns if index < reply],
         )
 
@@ -95,7 +98,7 @@ class History:
         if self.last_reply < 0:
             return None
         reply = self.request.turns[self.last_reply]
-        return self._chain(self._said_before[self.last_reply]) + self.name_of(reply)
+        return self._chain(self._before[self.last_reply][0]) + self.name_of(reply)
 
     def fingerprint(self, turn: Turn) -> str:
         """Stays the same when a client joins, trims or re-encodes the parts of a turn."""

@@ -1,14 +1,15 @@
 """The input stage of a model request: scan, redact, cut, and map the history back."""
 
-from stanchion.core import jsonio
-from stanchion.dialects.view import Text, Tool
+from itertools import chain
+
+from stanchion.dialects.view import Text
+from stanchion.pipeline.declared import DeclaredTools
 from stanchion.pipeline.exchange import Exchange
 from stanchion.pipeline.history import History
 from stanchion.pipeline.pieces import Piece
 from stanchion.pipeline.screening import Screening
 from stanchion.pipeline.sessions import Session
 from stanchion.pipeline.settled import NOTHING_SETTLED, Settled
-from stanchion.policy.facts import Decision, ToolFacts
 from stanchion.record.record import Excerpt
 
 EXCERPT = 1000
@@ -23,86 +24,52 @@ class Intake:
         self._session = session
         self._history = history
         self._request = history.request
-        self._declared = tuple(self._request.tools)
+        self.tools = DeclaredTools(exchange, history.request)
+        # What `settle` needs.
         self._replied: list[tuple[Piece, str | None]] = []  # with what the model wrote
-        self.tools: tuple[ToolFacts, ...] = ()
-        self.shown: dict[str, Tool] = {}  # by the name that the model will call
+        self._scanned: list[Piece] = []
+        self._known_before = (0, 0)
 
     async def run(self) -> bool:
         """False if the settled turns read differently in this session. Then read them again."""
         exchange, history, settled = self._exchange, self._history, self._history.settled
-        descriptions = self._doubtful_descriptions()
         self._name_hidden_tools()
         written = self._session.memory.written
         if settled.replied and [*map(written.get, settled.replied)] != settled.written:
             return False
-        before, after = self._map_back(history.before), self._map_back(history.after)
-        pieces = descriptions + before + after
+        self._scanned = later = self._map_back(history.later)
+        pieces = self.tools.descriptions + history.prompts + later
         await exchange.revision.scanner.scan(pieces, exchange.profile.left_types)
 
-        self.screening = screening = Screening(exchange, self._session, pieces, settled.scanned)
-        if descriptions:
-            self._screen_tools(descriptions)
-        self._learn([*before, *settled.suspect])
-        self._resumed, self._scanned = screening.redactor.known, after
+        others = chain(self.tools.clean_digests, settled.scanned)
+        self.screening = screening = Screening(exchange, self._session, pieces, others)
+        self.tools.screen(screening)
+        self._learn([*history.prompts, *settled.suspect])
+        self._known_before = screening.redactor.known
         if settled is not NOTHING_SETTLED:
-            if self._resumed != settled.known:
+            if self._known_before != settled.known:
                 exchange.record.injections.clear()  # the tools', which will be found again
                 return False
             settled.matcher = screening.redactor.matcher(settled.matcher)
-        self._learn(after)
-        self._mask(before + after)
+        self._learn(later)
+        self._mask(history.prompts + later)
         if self._untrusted():
             screening.taint()
         exchange.record.uninspected = tuple(self._request.uninspected)
         return True
 
-    def settle(self, reply: int) -> Settled | None:
+    def settle(self, reply: int) -> Settled:
         """The turns before a reply, as a later request can take them over."""
-        earlier = self._history.settled
-        if self.screening.redactor.overlapped or not (settled := self._history.settle(reply)):
-            return None
-        replied = [
-            (piece.digest, original) for piece, original in self._replied if piece.turn < reply
-        ]
+        earlier, settled = self._history.settled, self._history.settle(reply)
+        replied = [(piece.digest, own) for piece, own in self._replied if piece.turn < reply]
         scanned = [piece for piece in self._scanned if 0 <= piece.turn < reply]
         settled.replied = [*earlier.replied, *[digest for digest, _ in replied]]
-        settled.written = [*earlier.written, *[original for _, original in replied]]
-        settled.scanned = earlier.scanned.union([piece.digest for piece in scanned])
-        settled.suspect = [*earlier.suspect, *filter(_is_suspect, scanned)]
-        settled.known = scanned[-1].known if scanned else self._resumed
+        settled.written = [*earlier.written, *[own for _, own in replied]]
+        settled.scanned = [*earlier.scanned, *[piece.digest for piece in scanned]]
+        settled.suspect = [*earlier.suspect, *filter(Piece.is_suspect, scanned)]
+        settled.known = scanned[-1].known if scanned else self._known_before
         settled.matcher = earlier.matcher if settled.known == earlier.known else None
         return settled
-
-    def withhold(self, decision: Decision, *, everything: bool = False) -> None:
-        if not self._declared:
-            return
-        withheld = self.screening.note_withheld(self.tools, decision)
-        hidden = []
-        for tool, facts in zip(self._declared, self.tools, strict=True):
-            if everything or facts.name in withheld:
-                hidden.append(tool)
-            else:
-                self.shown[tool.name] = tool
-                if tool.hosted:
-                    self.screening.taint()  # It brings in content that we never see first.
-        if hidden:
-            self._request.withhold(hidden)
-
-    def _doubtful_descriptions(self) -> list[Piece]:
-        """None are if the agent has declared these very tools before, and nothing was found."""
-        if not self._declared:
-            return []
-        declared = [(tool.name, tool.hosted, tool.definition) for tool in self._declared]
-        self._tools_key = jsonio.encode([self._exchange.agent_name, declared])
-        self.tools = self._exchange.revision.clean_tools.get(self._tools_key) or ()
-        return [] if self.tools else [self._declaration(tool) for tool in self._declared]
-
-    def _declaration(self, tool: Tool) -> Piece:
-        scanner = self._exchange.revision.scanner
-        digest = scanner.digest(jsonio.encode_text(tool.definition))
-        prose = scanner.description(digest, tool.texts)
-        return Piece(prose, digest, "tool_description", tool=self._exchange.profile.tool(tool.name))
 
     def _name_hidden_tools(self) -> None:
         """A result whose call only the provider has belongs to the tool that we saw called."""
@@ -137,7 +104,7 @@ class Intake:
         newest_user = history.user_turns[-1] if history.user_turns else -1
         known = screening.redactor.known
         for piece in pieces:
-            if _is_suspect(piece):
+            if piece.is_suspect():
                 # A refused turn stays in some clients' history, with no reply after it.
                 newest = piece.turn > history.last_reply and not (
                     piece.channel == "user" and piece.turn < newest_user
@@ -172,17 +139,6 @@ class Intake:
             return Excerpt("user", text)
         return Excerpt("tool_result", text, piece.tool.name if piece.tool else "")
 
-    def _screen_tools(self, descriptions: list[Piece]) -> None:
-        screening, declared = self.screening, list(zip(self._declared, descriptions, strict=True))
-        self.tools = tuple([screening.learn_tool(p, hosted=tool.hosted) for tool, p in declared])
-        for tool, piece in declared:
-            if piece.scan.findings:
-                for text in tool.texts():
-                    text.set(screening.redactor.mask_text(text.value, piece.known[0]))
-        if not any(map(_is_suspect, descriptions)):
-            weight = len(self._tools_key) + 200 * len(declared)
-            self._exchange.revision.clean_tools.put(self._tools_key, self.tools, weight)
-
     def _untrusted(self) -> bool:
         request, history = self._request, self._history
         if self._session.marked("tainted") or request.uninspected or request.compacted:
@@ -196,10 +152,6 @@ class Intake:
             turn.role == "assistant" and not turn.calls and history.name_of(turn) not in ours
             for turn in request.turns
         )
-
-
-def _is_suspect(piece: Piece) -> bool:
-    return bool(piece.scan.findings or piece.scan.passages)
 
 
 def _edit(piece: Piece, text: Text, value: str) -> None:

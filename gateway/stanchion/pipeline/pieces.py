@@ -23,6 +23,9 @@ class Piece(Struct, eq=False, gc=False):
     known: tuple[int, int] = (0, 0)  # how many values were found up to here, and their fingerprint
     spans: Sequence[Span] = ()
 
+    def is_suspect(self) -> bool:
+        return bool(self.scan.findings or self.scan.passages)
+
 
 class CallSeen(Struct, eq=False, gc=False):
     """A call in the history with its result, both as the client sent them."""

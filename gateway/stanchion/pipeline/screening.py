@@ -1,7 +1,7 @@
 """The input guards: what the detectors find in texts, and what is done to the texts for it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from stanchion.config.tools import InjectionRule
 from stanchion.core.jsonio import MAX_DEPTH, JsonObject, encode_text, too_deep
@@ -26,13 +26,13 @@ class Screening:
         exchange: Exchange,
         session: Session,
         pieces: Sequence[Piece],
-        settled: frozenset[str] = frozenset(),
+        others: Iterable[str] = (),
     ) -> None:
-        """`settled` are the digests of the texts at hand that are not among the pieces."""
+        """`others` are the digests of the texts at hand that are not among the pieces."""
         self.exchange = exchange
         self.session = session
         self.vault = Vault(exchange, session)
-        present = settled.union([piece.digest for piece in pieces]) if self.vault.values else ()
+        present = {*others, *[piece.digest for piece in pieces]} if self.vault.values else ()
         self.redactor = Redactor(self.vault, exchange.revision.scanner, present)
         self.new_types: set[str] = set()
         self.injections: dict[InjectionFacts, None] = {}

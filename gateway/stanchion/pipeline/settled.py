@@ -12,6 +12,7 @@ from stanchion.pipeline.pieces import CallSeen, Piece
 class Settled(Struct, kw_only=True):
     prefix: Prefix = NO_PREFIX
     start: int = 0  # where its first item stands in the body
+    weight: int = 0  # the memory that it holds, its matcher apart
 
     pieces: Sequence[Piece] = ()
     calls: Sequence[CallSeen] = ()  # each with its result
@@ -21,7 +22,7 @@ class Settled(Struct, kw_only=True):
     # A session differs from the last one only in what it knows. These tell whether that matters.
     replied: Sequence[str] = ()  # the digests of the assistant's texts
     written: Sequence[str | None] = ()  # what the session said that the model wrote for each
-    scanned: frozenset[str] = frozenset()  # the digests of the texts that are not the model's own
+    scanned: Sequence[str] = ()  # the digests of the texts that are not the model's own
     suspect: Sequence[Piece] = ()  # those of them in which something was found
     known: tuple[int, int] = (0, 0)  # the redactor's state after them
     matcher: Matcher | None = None  # for its values, made on first use

@@ -43,8 +43,8 @@ def _without_preemption() -> Iterator[None]:
     for each one. It is only a hint, which sandboxes may refuse.
     """
     with ExitStack() as restore:
-        if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
-            with suppress(OSError):
+        with suppress(OSError):
+            if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
                 restore.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
         yield

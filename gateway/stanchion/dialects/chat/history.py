@@ -25,7 +25,7 @@ class MessageReading(Reading):
     __slots__ = ()
 
     def turns(self, items: list[JsonObject], first: int = 0) -> list[Turn]:
-        return [_read_message(self, message, at) for at, message in enumerate(items, first)]
+        return [_read_message(self, message, at) for at, message in self.placed(items, first)]
 
 
 def _read_message(reading: Reading, message: JsonObject, at: int) -> Turn:

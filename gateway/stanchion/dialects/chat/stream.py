@@ -12,7 +12,7 @@ from stanchion.dialects.openai import error_body
 from stanchion.dialects.request import with_paragraph
 from stanchion.dialects.rewriting import Flow
 from stanchion.dialects.shapes import count_in, object_in, objects_in
-from stanchion.dialects.stream import BaseStream, Continued
+from stanchion.dialects.stream import BaseStream, TextEvent
 from stanchion.dialects.strings import is_label
 from stanchion.dialects.view import NewFilter, TextKind
 
@@ -60,7 +60,7 @@ class ChatStream(BaseStream[ChatReply]):
         choices = self._choices.values()
         return bool(choices) and (self._ended or all(choice.ending for choice in choices))
 
-    def _continued(self, event: JsonObject, name: bytes) -> Continued | None:
+    def _take_text_event(self, event: JsonObject, name: bytes) -> TextEvent | None:
         choices = event.get("choices")
         if name or self._sent or type(choices) is not list or len(choices) != 1:
             return None
@@ -76,7 +76,7 @@ class ChatStream(BaseStream[ChatReply]):
             return None
         if self._request.hides_usage:
             event.pop("usage", None)
-        return flow, delta, key
+        return TextEvent(event, flow, delta, key)
 
     def _send(self, event: JsonObject) -> None:
         self._out.append(sse.frame(event))

@@ -31,19 +31,17 @@ def declaration(tool: JsonObject, entry: JsonObject, siblings: list[JsonObject])
 
 
 class BlockReading(Reading):
-    __slots__ = ("references", "tools")
+    __slots__ = ("tools",)
 
     def __init__(self, in_reply: bool = False) -> None:
         super().__init__(in_reply)
         self.tools: list[Declared] = []
-        # A tool's name, a block that refers to it, and the list that holds the block.
-        self.references: list[tuple[str, JsonObject, list[JsonObject]]] = []
 
     def turns(self, items: list[JsonObject], first: int = 0) -> list[Turn]:
-        return [self.message(message, at) for at, message in enumerate(items, first)]
+        return [self.message(message, at) for at, message in self.placed(items, first)]
 
-    def is_self_contained(self) -> bool:
-        return not (self.scored or self.tools or self.references)
+    def ties(self) -> int:
+        return len(self.scored) + len(self.tools)
 
     def message(self, message: JsonObject, at: int) -> Turn:
         name = message.get("role")

@@ -32,6 +32,7 @@ class MessagesRequest(BaseRequest):
         *("tools", "tool_choice", "mcp_servers"),
     }
 
+    _reading: BlockReading
     _budget = 0  # for thinking
 
     def _read(self, body: JsonObject, extras: list[Text]) -> Reading:
@@ -150,7 +151,13 @@ class MessagesRequest(BaseRequest):
     def _after_withholding(self, tools: Sequence[Declared]) -> None:
         body = self._body
         names = {tool.name for tool in tools} - {tool.name for tool in self.tools}
-        for name, block, siblings in self._reading.references:
+        references = self._reading.references
+        if not names.isdisjoint(self._prefix.referred):
+            self._own_items()
+            own = BlockReading()
+            own.turns(self._history[self._prefix.first :][: len(self._prefix.items)])
+            references = [*references, *own.references]
+        for name, block, siblings in references:
             if name in names:
                 remove(siblings, [block])
                 if not siblings:

@@ -9,7 +9,7 @@ from stanchion.dialects.messages.history import BlockReading, is_call
 from stanchion.dialects.messages.reply import MessagesReply, messages_usage
 from stanchion.dialects.rewriting import Flow
 from stanchion.dialects.shapes import an_object, count_in, object_in, objects_in, string_in
-from stanchion.dialects.stream import BaseStream, Continued, event_type, named_frame
+from stanchion.dialects.stream import BaseStream, TextEvent, event_type, named_frame
 from stanchion.dialects.view import NewFilter
 
 _EVENT = ("type", "index", "delta", "content_block", "message", "usage")
@@ -55,7 +55,7 @@ class MessagesStream(BaseStream[MessagesReply]):
     def keep_alive(self) -> bytes:
         return named_frame({"type": "ping"})
 
-    def _continued(self, event: JsonObject, name: bytes) -> Continued | None:
+    def _take_text_event(self, event: JsonObject, name: bytes) -> TextEvent | None:
         change = event.get("delta")
         if event.get("type") != "content_block_delta" or type(change) is not dict:
             return None
@@ -67,7 +67,7 @@ class MessagesStream(BaseStream[MessagesReply]):
             return None
         block.pieces.setdefault("text", []).append(piece)
         event["index"] = block.index
-        return flow, change, "text"
+        return TextEvent(event, flow, change, "text")
 
     def _take(self, event: JsonObject, name: bytes) -> None:
         kind = event_type(event, name)

@@ -70,7 +70,7 @@ class ItemReading(Reading):
         """Each run of items that the model wrote is one turn."""
         turns = []
         run = None
-        for at, item in enumerate(items, first):
+        for at, item in self.placed(items, first):
             kind = item.get("type")
             if type(kind) is not str:
                 kind = string_in(item, "type") or (
@@ -88,8 +88,8 @@ class ItemReading(Reading):
             self._from_model(item, kind, run)
         return turns
 
-    def is_self_contained(self) -> bool:
-        return not (self.scored or self.listings or self.hosted_calls)
+    def ties(self) -> int:
+        return len(self.scored) + len(self.listings) + len(self.hosted_calls)
 
     def _from_client(self, item: JsonObject, kind: str, at: int) -> Turn | None:
         texts: list[Text] = []

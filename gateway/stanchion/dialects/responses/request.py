@@ -32,13 +32,21 @@ class ResponsesRequest(BaseRequest):
     _LIMIT = "max_output_tokens"
     _READ = frozenset(("model", "input", "instructions", "prompt", "text", "tools", "tool_choice"))
 
+    _reading: ItemReading
+
     def _read(self, body: JsonObject, extras: list[Text]) -> Reading:
-        self._reading = reading = ItemReading()
+        reading = ItemReading()
         self.tools = reading.tools
         self.stored = flag_in(body, "store") is not False
         self.output_limit = count_in(body, "max_output_tokens")
         if "tools" in body:
             reading.declare(objects_in(body, "tools"))
+        earlier = (
+            string_in(body, "previous_response_id"),
+            id_in(body, "conversation"),
+            string_in(object_in(body, "background_options"), "continuation_id"),
+        )
+        reading.continues += filter(None, earlier)
         given = body.get("input")
         self._plain = type(given) is str
         items = [{"role": "user", "content": given}] if self._plain else objects_in(body, "input")
@@ -54,12 +62,6 @@ class ResponsesRequest(BaseRequest):
     def _read_settings(self, body: JsonObject, reading: Reading, extras: list[Text]) -> None:
         self.background = flag_in(body, "background") is True
         self._reasons = object_in(body, "reasoning").get("effort") not in (None, "none")
-        earlier = (
-            string_in(body, "previous_response_id"),
-            id_in(body, "conversation"),
-            string_in(object_in(body, "background_options"), "continuation_id"),
-        )
-        reading.continues[:0] = filter(None, earlier)
         check_depth(body.get("tool_choice"))
         if text := object_in(body, "text"):
             self.output_schema = read_format(object_in(text, "format"), extras)

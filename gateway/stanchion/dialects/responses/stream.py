@@ -9,7 +9,7 @@ from stanchion.dialects.responses.history import is_call
 from stanchion.dialects.responses.live_item import LiveItem, rewrite_items
 from stanchion.dialects.responses.reply import ResponsesReply, responses_usage
 from stanchion.dialects.shapes import an_object, count_in, object_in, objects_in, string_in
-from stanchion.dialects.stream import BaseStream, Continued, event_type, named_frame
+from stanchion.dialects.stream import BaseStream, TextEvent, event_type, named_frame
 from stanchion.dialects.view import NewFilter
 
 _TERMINAL = ("response.completed", "response.incomplete")
@@ -61,14 +61,14 @@ class ResponsesStream(BaseStream[ResponsesReply]):
         self._sequence += 1
         self._out.append(named_frame(event))
 
-    def _continued(self, event: JsonObject, name: bytes) -> Continued | None:
+    def _take_text_event(self, event: JsonObject, name: bytes) -> TextEvent | None:
         if event.get("type") != _TEXT_DELTA or (index := count_in(event, "output_index")) is None:
             return None
         slot = self._slots.get(index)
         if not (slot and slot.live and (flow := slot.live.continued(event, _TEXT_DELTA))):
             return None
         event["output_index"] = slot.live.index
-        return flow, event, "delta"
+        return TextEvent(event, flow, event, "delta")
 
     def _take(self, event: JsonObject, name: bytes) -> None:
         kind = event_type(event, name)

@@ -61,7 +61,7 @@ class Calls:
         visit, verdicts = self._visit, []
         with self._exchange.phase("behavior"):
             for call in reply.calls:
-                tool = visit.intake.shown.get(call.name)
+                tool = visit.intake.tools.shown.get(call.name)
                 schema = tool.schema if tool else None
                 # Arguments that the output limit cut off can still parse, as an empty object.
                 whole = call.arguments or CUT_SHORT.isdisjoint(reply.finish_reasons)

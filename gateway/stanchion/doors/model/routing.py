@@ -21,7 +21,7 @@ class Routing:
         self._session = screening.session_facts()
         self._facts = RequestFacts(
             other_models=tuple(visit.request.other_models),
-            tools=visit.intake.tools,
+            tools=visit.intake.tools.facts,
             pii=tuple(sorted(screening.new_types)),
             injections=tuple(screening.injections),
             uninspected=tuple(sorted(set(visit.request.uninspected))),
@@ -61,7 +61,9 @@ class Routing:
         visit = self._visit
         decision = await self.decide(route)
         self._exchange.obey(decision, visit.conceal)
-        visit.intake.withhold(decision, everything=self.lane == "quick")
+        visit.intake.tools.withhold(
+            visit.intake.screening, decision, everything=self.lane == "quick"
+        )
         return decision
 
     async def fallbacks(self, route: Route, admitted: Decision) -> AsyncIterator[Route]:
