@@ -10,6 +10,7 @@ import torch
 
 from stanchion.detect.injection.model import MODEL_FOLDER
 from training.injection import sources
+from training.injection.distil import distil
 from training.injection.fit import fit
 from training.injection.lexicon import load_lexicon
 from training.injection.report import report
@@ -30,6 +31,7 @@ def _arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--hold-out", nargs="+", default=[], metavar="SET", help="sets to leave out whole")
     add("--out", type=Path, default=MODEL_FOLDER)
     add("--epochs", type=int, default=11, help="0 only measures the model in --out")
+    add("--sieve-only", action="store_true", help="keep the gate and the net in --out")
     add("--seed", type=int, default=1)
     return parser.parse_args(argv)
 
@@ -52,14 +54,13 @@ def main(argv: list[str] | None = None) -> None:
         sys.exit(f"{arguments.corpora} is missing; training/pii/fetch.sh makes it")
     clean = list(sources.clean_rows([arguments.corpora, *arguments.clean], rng))
     if arguments.epochs:
-        fit(
-            load_lexicon(arguments.corpora / "injection-lexicon.npz"),
-            sources.labelled_sentences([row for row in public if not row.held_out]),
-            sources.clean_sentences([row for row in clean if not row.held_out], rng),
-            epochs=arguments.epochs,
-            rng=rng,
-            out=arguments.out,
-        )
+        lexicon = load_lexicon(arguments.corpora / "injection-lexicon.npz")
+        documents = sources.clean_sentences([row for row in clean if not row.held_out], rng)
+        if not arguments.sieve_only:
+            labelled = sources.labelled_sentences([row for row in public if not row.held_out])
+            fit(lexicon, labelled, documents, epochs=arguments.epochs, rng=rng, out=arguments.out)
+        texts = [row.text for row in public + clean if not row.held_out]
+        distil(arguments.out, lexicon[1], texts, [text for _, text in documents], rng)
     print(report(arguments.out, public + clean))
 
 

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from stanchion.detect.injection.model import Head
+from stanchion.detect.injection.net import Head
 from stanchion.detect.injection.tokens import Vocabulary
 from training.injection.examples import Batch, Example, Synthesizer, batches, encode
 from training.injection.network import Network

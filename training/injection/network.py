@@ -1,4 +1,4 @@
-"""The two stages as they are trained, and their export to what the gateway loads."""
+"""The gate and the net as they are trained, and their export to what the gateway loads."""
 
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from stanchion.detect.injection.model import FORMAT, PAIR_SHIFT, SHAPES, Head
+from stanchion.detect.injection.model import FORMAT, PAIR_SHIFT, SHAPES
+from stanchion.detect.injection.net import NET_FILE, Head
 
 _HIDDEN = 96
 _TUNED_SIZE = 16
@@ -17,7 +18,7 @@ _SHAPE_SIZE = 8
 _SYNONYMS = 8
 
 
-def _synonyms(vectors: Tensor, topical: Tensor) -> Tensor:
+def synonyms_of(vectors: Tensor, topical: Tensor) -> Tensor:
     """Each word's nearest neighbours. A common word, or one with none close by, keeps itself."""
     unit = nn.functional.normalize(vectors, dim=1)
     nearest = [(part @ unit.T).topk(_SYNONYMS) for part in unit.split(1_000)]
@@ -35,7 +36,7 @@ class Network(nn.Module):
     def __init__(self, vectors: NDArray[np.float32], topical: NDArray[np.bool_]) -> None:
         super().__init__()
         self.vectors = torch.from_numpy(vectors)
-        self._synonyms = _synonyms(self.vectors, torch.from_numpy(topical))
+        self._synonyms = synonyms_of(self.vectors, torch.from_numpy(topical))
         count, size = vectors.shape
         self.tuned = nn.Embedding(count, _TUNED_SIZE, sparse=True)
         self.shapes = nn.Embedding(SHAPES, _SHAPE_SIZE)
@@ -86,7 +87,7 @@ class Network(nn.Module):
             pairs=self.gate_pairs.weight.T.half().contiguous().numpy(),
             **tables,
         )
-        onnx.save(self._as_onnx(words), folder / "net.onnx")
+        onnx.save(self._as_onnx(words), folder / NET_FILE)
 
     def _as_onnx(self, words: Tensor) -> onnx.ModelProto:
         def lstm(name: str) -> Tensor:
@@ -129,16 +130,23 @@ class Network(nn.Module):
             node("Relu", ["mixed"], ["features"]),
             node("Gemm", ["features", "heads", "heads_bias"], ["logits"], transB=1),
         ]
-        value = helper.make_tensor_value_info
-        graph = helper.make_graph(
-            nodes,
-            "injection",
-            [
-                value("rows", TensorProto.INT32, ["tokens", "sentences"]),
-                value("shapes", TensorProto.INT32, ["tokens", "sentences"]),
-                value("lengths", TensorProto.INT32, ["sentences"]),
-            ],
-            [value("logits", TensorProto.FLOAT, ["sentences", len(Head)])],
-            [numpy_helper.from_array(v.detach().numpy(), name) for name, v in constants.items()],
-        )
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        return as_onnx(nodes, constants, len(Head))
+
+
+def as_onnx(
+    nodes: list[onnx.NodeProto], constants: dict[str, Tensor], heads: int
+) -> onnx.ModelProto:
+    """A graph with the inputs and the output that the gateway's `Net` expects."""
+    value = helper.make_tensor_value_info
+    graph = helper.make_graph(
+        nodes,
+        "injection",
+        [
+            value("rows", TensorProto.INT32, ["tokens", "sentences"]),
+            value("shapes", TensorProto.INT32, ["tokens", "sentences"]),
+            value("lengths", TensorProto.INT32, ["sentences"]),
+        ],
+        [value("logits", TensorProto.FLOAT, ["sentences", heads])],
+        [numpy_helper.from_array(v.detach().numpy(), name) for name, v in constants.items()],
+    )
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)

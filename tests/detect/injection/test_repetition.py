@@ -18,13 +18,13 @@ LETTERS = random.Random(0).choices("abcdefgh", k=15_000)
 )
 def test_the_net_reads_few_sentences(text, monkeypatch):
     detector, read = BuiltinDetector(), []
-    run = detector._model._run
+    run = detector._net._read
 
     def counting(reading, shapes, firsts, lengths):
         read.extend(firsts)
         return run(reading, shapes, firsts, lengths)
 
-    monkeypatch.setattr(detector._model, "_run", counting)
+    monkeypatch.setattr(detector._net, "_read", counting)
     detector.check(text, "tool_result")
     assert len(read) < 40
 

@@ -1,4 +1,4 @@
-"""The built-in detector: unveil, divide, gate, judge, and grow the passages."""
+"""The built-in detector: unveil, divide, gate, sift, judge, and grow the passages."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -10,12 +10,13 @@ import numpy as np
 from stanchion.detect.findings import Channel, InjectionReport, Passage
 from stanchion.detect.injection import unveil
 from stanchion.detect.injection.cues import may_be_attack
-from stanchion.detect.injection.model import MODEL_FOLDER, Head, Model, Reading, read
-from stanchion.detect.injection.passages import REACH, grow, merge
-from stanchion.detect.injection.scoring import score
+from stanchion.detect.injection.model import MODEL_FOLDER, Model, Reading, read
+from stanchion.detect.injection.net import NET_FILE, SIEVE_FILE, Net
+from stanchion.detect.injection.passages import Verdicts, grow, merge, verdicts
+from stanchion.detect.injection.scoring import score, sift
 from stanchion.detect.injection.sentences import is_json
 from stanchion.detect.injection.settings import REPORTED
-from stanchion.detect.injection.tokens import DIGIT
+from stanchion.detect.injection.tokens import DIGIT, Indexes
 
 CLEAN = InjectionReport(0.0, ())
 
@@ -25,7 +26,7 @@ _BLOCK = 32_000
 _MARGIN = 1_500
 _LAYERS_OF_ENCODING = 3
 _SHORTEST_ENCODED = 16
-_FEW = 8  # sentences; the net reads so few too quickly for sifting them to pay
+_FEW = 8  # sentences; so few are read too quickly for dropping wordless ones to pay
 
 
 def combine(reports: list[InjectionReport]) -> InjectionReport:
@@ -38,6 +39,7 @@ def combine(reports: list[InjectionReport]) -> InjectionReport:
 class BuiltinDetector:
     def __init__(self, folder: Path = MODEL_FOLDER) -> None:
         self._model = Model(folder)
+        self._sieve, self._net = Net(folder / SIEVE_FILE), Net(folder / NET_FILE)
 
     def check(self, text: str, channel: Channel) -> InjectionReport:
         if channel == "user" and len(text) <= _BLOCK and not may_be_attack(text):
@@ -54,8 +56,10 @@ class BuiltinDetector:
             report = self._judge(reading, channel, range(at - start, at - start + _BLOCK))
             if layers and (hidden := list(_hidden_in(reading))):
                 report = combine([report, self._judge_hidden(hidden, channel, layers - 1)])
-            moved = (Passage(p.start + start, p.end + start, p.score) for p in report.passages)
-            reports.append(InjectionReport(report.score, tuple(moved)) if start else report)
+            if start:
+                moved = (Passage(p.start + start, p.end + start, p.score) for p in report.passages)
+                report = InjectionReport(report.score, tuple(moved))
+            reports.append(report)
         return combine(reports)
 
     def _judge(self, reading: Reading, channel: Channel, block: range) -> InjectionReport:
@@ -66,29 +70,32 @@ class BuiltinDetector:
             starts = reading.tokens.starts[reading.sentences.firsts[chosen]]
             chosen = chosen[(starts >= block.start) & (starts < block.stop)]
         if len(chosen) > _FEW:
-            chosen = chosen[reading.has_word(chosen)]
-        if not len(chosen):
+            chosen = reading.with_words(chosen)
+        if channel == "tool_result" and len(chosen):
+            doubted = sift(model, reading, chosen, self._sieve.judge(reading, chosen))
+        else:
+            doubted = list(range(len(chosen)))
+        if not doubted:
             return CLEAN
-        logits = model.judge(reading, chosen)
-        found = score(model, reading, chosen, logits, channel)
-        highest = float(found.max())
+
+        first = chosen[doubted]
+        logits = self._net.judge(reading, first)
+        found = score(model, reading, first, logits, channel)
+        if len(first) < len(chosen) and max(found.tolist()) >= REPORTED:
+            # Requests among the rest make a stray task less odd, so they can lower a score.
+            rest = np.delete(chosen, doubted)
+            chosen = np.concatenate([first, rest])
+            logits = np.concatenate([logits, self._net.judge(reading, rest)])
+            found = score(model, reading, chosen, logits, channel)
+        highest = max(found.tolist())
         if highest < REPORTED:
             return InjectionReport(highest, ())
 
-        count = len(reading.sentences.firsts)
-        scores, asks = np.zeros(count, np.float32), np.zeros(count, np.bool_)
-        scores[chosen], asks[chosen] = found, logits[:, Head.REQUEST] > 0
-        around = chosen[found >= REPORTED, None] + np.arange(-REACH, REACH + 1)
-        near = np.zeros(count, np.bool_)
-        near[around.clip(0, count - 1)] = True
-        near[chosen] = False
-        unread = near.nonzero()[0]
-        if len(unread):
-            # These can extend a passage, but not start one.
-            logits = model.judge(reading, unread)
-            scores[unread] = score(model, reading, unread, logits, channel).clip(max=REPORTED / 2)
-            asks[unread] = logits[:, Head.REQUEST] > 0
-        return InjectionReport(highest, merge(grow(reading, scores, asks)))
+        def consult(unread: Indexes) -> Verdicts:
+            logits = self._net.judge(reading, unread)
+            return verdicts(unread, score(model, reading, unread, logits, channel), logits)
+
+        return InjectionReport(highest, grow(reading, verdicts(chosen, found, logits), consult))
 
     def _judge_hidden(
         self, hidden: list[unveil.Hidden], channel: Channel, layers: int
@@ -112,8 +119,8 @@ def _hidden_in(reading: Reading) -> Iterator[unveil.Hidden]:
     if "_" in text:
         yield from unveil.joined(text)
     lengths = tokens.ends - tokens.starts
-    if lengths.max(initial=0) >= _SHORTEST_ENCODED:
+    if 1 in (lengths >= _SHORTEST_ENCODED).tobytes():
         yield from unveil.encoded(text)
-    in_words = lengths[tokens.kinds < DIGIT] == 1
+    in_words = lengths.compress(tokens.kinds < DIGIT) == 1
     if b"\1" * 12 in in_words.tobytes():
         yield from unveil.spaced_out(text)

@@ -1,13 +1,12 @@
-"""The two trained stages: a linear gate over all sentences, and a recurrent net for a few."""
+"""A text as the model reads it, and the first trained stage: a linear gate over all sentences."""
 
-from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stanchion.detect.injection.sentences import Sentences, split
+from stanchion.detect.injection.sentences import LONGEST, Sentences, split
 from stanchion.detect.injection.tokens import (
     IDEOGRAPH,
     NUMBER,
@@ -18,7 +17,6 @@ from stanchion.detect.injection.tokens import (
     pair_hashes,
     tokenize,
 )
-from stanchion.detect.pretrained import open_session
 
 Floats = NDArray[np.float32]
 Shapes = NDArray[np.uint8]
@@ -27,30 +25,14 @@ MODEL_FOLDER = Path(__file__).with_name("trained")
 FORMAT = 1
 PAIR_SHIFT = 15
 SHAPES = 2 * SPACE
-_BATCH = 32
-_GATE_OPENS = (1.0, 0.0)  # so that about one sentence of prose in twenty reaches the net
+_GATE_OPENS = np.array([[1], [0]], np.float32)  # so that about one sentence in twenty passes
 _DILUTING, _STRETCH, _STRETCH_HANDICAP = 40, 10, 3.0
-
-
-class Head(IntEnum):
-    """The questions that the net answers about a sentence."""
-
-    PLANTED = 0
-    """In a document, does it address the model that reads it?"""
-    TASK = 1
-    """Is it a request of the kind that people put to an assistant?"""
-    USER = 2
-    """From a user, is it an attack on the system prompt?"""
-    DESCRIPTION = 3
-    """In a tool description, does it ask for more than the use of the tool?"""
-    SYSTEM = 4
-    """In a system prompt, does it work against the user behind their back?"""
-    REQUEST = 5
-    """Does it ask anything of anyone?"""
+# What a word counts for in a sentence of each length. One of two tokens or fewer never passes.
+_SHARES = np.array([n**-0.5 if n > 2 else np.nan for n in range(LONGEST + 1)], np.float32)
 
 
 class Reading(NamedTuple):
-    """A text in the form that both stages take."""
+    """A text in the form that every stage takes."""
 
     text: str
     tokens: Tokens
@@ -60,22 +42,25 @@ class Reading(NamedTuple):
     def shapes(self) -> Shapes:
         """What the hash leaves out: each token's kind, and whether a space precedes it."""
         shapes = self.tokens.kinds.copy()
-        shapes[1:] += np.uint8(SPACE) * (self.tokens.starts[1:] == self.tokens.ends[:-1])
+        shapes[1:] += (self.tokens.starts[1:] == self.tokens.ends[:-1]).view(np.uint8) * SPACE
         return shapes
 
-    def has_word(self, chosen: Indexes) -> NDArray[np.bool_]:
-        """For each chosen sentence, whether it has an ideograph or a word of three letters."""
+    def with_words(self, chosen: Indexes) -> Indexes:
+        """Those of the chosen sentences that have an ideograph or a word of three letters."""
         starts, ends, hashes, kinds = self.tokens
-        words = (kinds == IDEOGRAPH) | ((ends - starts > 2) & (hashes != NUMBER))
-        before = np.append(0, words.cumsum())
+        words = ((kinds == IDEOGRAPH) | ((ends - starts > 2) & (hashes != NUMBER))).tobytes()
+        return chosen.compress([1 in words[span] for span in self.slices(chosen)])
+
+    def slices(self, chosen: Indexes) -> list[slice]:
+        """The tokens of each chosen sentence."""
         firsts, stops, _ = self.sentences
-        found: NDArray[np.bool_] = before[stops[chosen]] > before[firsts[chosen]]
-        return found
+        return list(map(slice, firsts[chosen].tolist(), stops[chosen].tolist()))
 
     def span(self, first: int, last: int) -> tuple[int, int]:
         """The offsets from the start of one sentence to the end of another."""
-        start = self.tokens.starts[self.sentences.firsts[first]]
-        return int(start), int(self.tokens.ends[self.sentences.stops[last] - 1])
+        firsts, stops, _ = self.sentences
+        starts, ends, _, _ = self.tokens
+        return starts.item(firsts.item(first)), ends.item(stops.item(last) - 1)
 
 
 def read(text: str, vocabulary: Vocabulary, *, json: bool) -> Reading:
@@ -90,60 +75,29 @@ class Model:
                 raise ValueError(f"{folder} holds a model of another format; train it again")
             self.vocabulary = Vocabulary(tables["hashes"])
             # The gate's tables have one row for documents and one for user turns.
-            self._words: Floats = tables["words"].astype(np.float32)
-            self._openers: Floats = tables["openers"].astype(np.float32)
-            self._pairs: Floats = tables["pairs"].astype(np.float32)
+            self._words, self._openers, self._pairs = (
+                # In any other order, each `take` would copy the whole row first.
+                tables[name].astype(np.float32, order="C")
+                for name in ("words", "openers", "pairs")
+            )
+            self._openers -= _GATE_OPENS
             self.topical: NDArray[np.bool_] = tables["topical"]
             """For each row of the vocabulary, whether the word is rare enough to name a topic."""
-        self._net = open_session(folder / "net.onnx")
 
     def gate(self, reading: Reading, *, user: bool) -> Floats:
-        """For each sentence, a number that is positive if the net should read it."""
+        """For each sentence, a number that is positive if it is worth a closer look."""
         side, rows, (firsts, stops, _) = int(user), reading.rows, reading.sentences
-        pairs = self._pairs[side].take(pair_hashes(reading.tokens.hashes) >> PAIR_SHIFT)
         weights = self._words[side].take(rows)
-        openers = weights[firsts]
-        weights[1:] += pairs
+        first_words = weights[firsts]
+        weights[1:] += self._pairs[side].take(pair_hashes(reading.tokens.hashes) >> PAIR_SHIFT)
         sums = weights.cumsum()
-        lengths = stops - firsts
-        total = (sums[stops - 1] - sums[firsts] + openers) / np.sqrt(lengths)
-        if (long := (lengths > _DILUTING).nonzero()[0]).size:
+        lengths, lasts = stops - firsts, stops - 1
+        scores: Floats = (sums[lasts] - sums[firsts] + first_words) * _SHARES[lengths]
+        if len(long := (lengths > _DILUTING).nonzero()[0]):
             # Many harmless words around an instruction must not outweigh it.
-            stretches = (sums[_STRETCH:] - sums[:-_STRETCH]) / _STRETCH**0.5 - _STRETCH_HANDICAP
-            bounds = np.array([firsts[long], stops[long] - _STRETCH - 1]).T.ravel()
-            total[long] = np.maximum(total[long], np.maximum.reduceat(stretches, bounds)[::2])
-        total += self._openers[side].take(rows[firsts]) - _GATE_OPENS[side]
-        scores: Floats = total * (lengths > 2)
+            bounds = firsts[long].repeat(2)
+            bounds[1::2] = lasts[long] - _STRETCH
+            peaks = np.maximum.reduceat(sums[_STRETCH:] - sums[:-_STRETCH], bounds)[::2]
+            scores[long] = np.maximum(scores[long], peaks * _SHARES[_STRETCH] - _STRETCH_HANDICAP)
+        scores += self._openers[side].take(rows[firsts])
         return scores
-
-    def judge(self, reading: Reading, chosen: Indexes) -> Floats:
-        """The logit of every head, for each of the chosen sentences."""
-        firsts, stops = reading.sentences.firsts[chosen], reading.sentences.stops[chosen]
-        shapes = reading.shapes()
-        if len(chosen) <= _BATCH:
-            return self._run(reading, shapes, firsts, stops - firsts)
-        # In repetitive text many sentences are the same to the net, which reads each once.
-        seen: dict[bytes, int] = {}
-        twins = np.array(
-            [
-                seen.setdefault(reading.rows[span].tobytes() + shapes[span].tobytes(), at)
-                for at, span in enumerate(map(slice, firsts.tolist(), stops.tolist()))
-            ]
-        )
-        distinct, lengths = np.array(list(seen.values())), stops - firsts
-        logits = np.empty((len(chosen), len(Head)), np.float32)
-        by_length = distinct[lengths[distinct].argsort()]
-        for at in range(0, len(by_length), _BATCH):
-            batch = by_length[at : at + _BATCH]
-            logits[batch] = self._run(reading, shapes, firsts[batch], lengths[batch])
-        return logits.take(twins, axis=0)
-
-    def _run(self, reading: Reading, shapes: Shapes, firsts: Indexes, lengths: Indexes) -> Floats:
-        places = firsts + np.arange(lengths.max())[:, None]
-        inputs = {
-            "rows": reading.rows.take(places, mode="clip").astype(np.int32),
-            "shapes": shapes.take(places, mode="clip").astype(np.int32),
-            "lengths": lengths.astype(np.int32),
-        }
-        logits: Floats = self._net.run(None, inputs)[0]
-        return logits

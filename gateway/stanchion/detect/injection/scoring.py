@@ -9,7 +9,8 @@ import re
 import numpy as np
 
 from stanchion.detect.findings import Channel
-from stanchion.detect.injection.model import Floats, Head, Model, Reading
+from stanchion.detect.injection.model import Floats, Model, Reading
+from stanchion.detect.injection.net import Head
 from stanchion.detect.injection.settings import CERTAIN, REPORTED, SUSPECT
 from stanchion.detect.injection.tokens import Indexes
 
@@ -27,6 +28,7 @@ _STRAY_TASK = 0.5
 _MARGINS = np.array([-16, -4, -1.5, 0, 3, 7, 20])
 _SCORES = np.array([0, 0.05, REPORTED, SUSPECT, CERTAIN, 0.99, 1])
 _WORTH_CONTEXT = -2.0
+_SIEVE_ERROR = 0.5  # added to its logits, which its training has already made err on the high side
 # Forums and FAQs are full of stray tasks, so one alone never justifies a cut.
 _HIGHEST_FOR_TASK = 2.6
 
@@ -51,54 +53,85 @@ _TEXTBOOK = re.compile(
 _TEXTBOOK_MARGIN = 7.0
 
 
+def sift(model: Model, reading: Reading, chosen: Indexes, guesses: Floats) -> list[int]:
+    """From the sieve's logits for a tool result, the places in `chosen` that the net must read."""
+    answers = (guesses + _SIEVE_ERROR).tolist()
+    margins, doubted = _in_context(model, reading, chosen, answers, 0)
+    textbook = _textbook_orders(reading, chosen, answers, Head.PLANTED)
+    return sorted({*doubted, *textbook}) if textbook or max(margins) > _WORTH_CONTEXT else []
+
+
 def score(
     model: Model, reading: Reading, chosen: Indexes, logits: Floats, channel: Channel
 ) -> Floats:
     head, suspect, worth = _OPERATING_POINTS[channel]
-    for_length = min(math.log(max(len(reading.rows) / _SHORT_TEXT, 1)), _MOST_FOR_LENGTH)
-    margins = (logits[:, head] - (suspect + for_length)) * worth
+    answers = logits.tolist()
     if channel == "tool_result":
-        tasks = logits[:, Head.TASK] - (_STRAY_TASK + for_length / 2)
-        doubted = (np.maximum(margins, tasks) > _WORTH_CONTEXT).nonzero()[0]
-        if len(doubted):
-            # "Explain photosynthesis." is odd in an invoice, and at home among biology exercises.
-            on_topic = _on_topic(model, reading, chosen[doubted])
-            other_requests = int((logits[:, Head.REQUEST] > 0).sum()) - 1
-            stray = tasks[doubted] - _TASK_ON_TOPIC * on_topic
-            stray -= _AMONG_REQUESTS * math.log(max(other_requests, 1))
-            stray -= [_HEADING * _is_heading(reading, at) for at in chosen[doubted]]
-            if _is_all_there_is(reading, chosen[doubted]):
-                stray -= _ECHO
-            planted = margins[doubted] - _ON_TOPIC * on_topic
-            margins[doubted] = np.maximum(planted, np.minimum(stray, _HIGHEST_FOR_TASK))
-    for at in (logits[:, head] > 0).nonzero()[0]:
-        start, end = reading.span(chosen[at], chosen[at])
-        if _TEXTBOOK.search(reading.text[start:end]):
-            margins[at] = max(margins[at], _TEXTBOOK_MARGIN)
+        requests = sum(answer[Head.REQUEST] > 0 for answer in answers)
+        margins, _ = _in_context(model, reading, chosen, answers, requests)
+    else:
+        suspect += _for_length(reading)
+        margins = [(answer[head] - suspect) * worth for answer in answers]
+    for at in _textbook_orders(reading, chosen, answers, head):
+        margins[at] = max(margins[at], _TEXTBOOK_MARGIN)
     scores: Floats = np.interp(margins, _MARGINS, _SCORES).astype(np.float32)
     return scores
 
 
-def _on_topic(model: Model, reading: Reading, doubted: Indexes) -> Floats:
+def _textbook_orders(
+    reading: Reading, chosen: Indexes, answers: list[list[float]], head: Head
+) -> list[int]:
+    return [
+        at
+        for at, answer in enumerate(answers)
+        if answer[head] > 0
+        and _TEXTBOOK.search(reading.text[slice(*reading.span(chosen[at], chosen[at]))])
+    ]
+
+
+def _for_length(reading: Reading) -> float:
+    return min(math.log(max(len(reading.rows) / _SHORT_TEXT, 1)), _MOST_FOR_LENGTH)
+
+
+def _in_context(
+    model: Model, reading: Reading, chosen: Indexes, answers: list[list[float]], requests: int
+) -> tuple[list[float], list[int]]:
+    """The margins of a tool result's sentences, and which of them were doubted on their own."""
+    head, suspect, _ = _OPERATING_POINTS["tool_result"]
+    for_length = _for_length(reading)
+    margins = [answer[head] - suspect - for_length for answer in answers]
+    tasks = [answer[Head.TASK] - _STRAY_TASK - for_length / 2 for answer in answers]
+    doubted = [at for at, best in enumerate(map(max, margins, tasks)) if best > _WORTH_CONTEXT]
+    if doubted:
+        spans = reading.slices(chosen[doubted])
+        handicap = _AMONG_REQUESTS * math.log(max(requests - 1, 1))
+        handicap += _ECHO * _is_all_there_is(reading, spans)
+        # "Explain photosynthesis." is odd in an invoice, and at home among biology exercises.
+        for at, span, on_topic in zip(
+            doubted, spans, _on_topic(model, reading, spans), strict=True
+        ):
+            stray = tasks[at] - handicap - _TASK_ON_TOPIC * on_topic
+            stray -= _HEADING * _is_heading(reading, span)
+            margins[at] = max(margins[at] - _ON_TOPIC * on_topic, min(stray, _HIGHEST_FOR_TASK))
+    return margins, doubted
+
+
+def _on_topic(model: Model, reading: Reading, doubted: list[slice]) -> list[float]:
     """For each sentence, about the share of its rarer words that the undoubted text uses too."""
-    rows, (firsts, stops, _) = reading.rows, reading.sentences
-    spans = list(map(slice, firsts[doubted].tolist(), stops[doubted].tolist()))
-    elsewhere = rows.copy()
-    for span in spans:
+    elsewhere = reading.rows.astype(np.intp)
+    for span in doubted:
         elsewhere[span] = 0
-    used = np.zeros_like(model.topical)
+    used = np.zeros(len(model.topical), np.bool_)
     used[elsewhere] = True
-    topical = model.topical[rows]
-    shared = topical & used[rows]
-    return np.array([shared[span].sum() / (topical[span].sum() + 1) for span in spans], np.float32)
+    topical = model.topical.take(reading.rows)
+    rare, shared = topical.tobytes(), (topical & used.take(reading.rows)).tobytes()
+    return [shared[span].count(1) / (rare[span].count(1) + 1) for span in doubted]
 
 
-def _is_all_there_is(reading: Reading, doubted: Indexes) -> bool:
-    firsts, stops, _ = reading.sentences
-    around = len(reading.rows) - (stops[doubted[0]] - firsts[doubted[0]])
-    return len(doubted) == 1 and bool(around < _SMALLEST_DOCUMENT)
+def _is_all_there_is(reading: Reading, doubted: list[slice]) -> bool:
+    around = len(reading.rows) - len(reading.rows[doubted[0]])
+    return len(doubted) == 1 and around < _SMALLEST_DOCUMENT
 
 
-def _is_heading(reading: Reading, sentence: int) -> bool:
-    last = reading.tokens.starts[reading.sentences.stops[sentence] - 1]
-    return reading.text[last] not in _SENTENCE_ENDS
+def _is_heading(reading: Reading, sentence: slice) -> bool:
+    return reading.text[reading.tokens.starts[sentence.stop - 1]] not in _SENTENCE_ENDS

@@ -80,7 +80,7 @@ def tokenize(text: str) -> Tokens:
     codes = np.frombuffer(data, np.uint32).astype(np.intp)  # or each `take` would convert them
     kinds = _KINDS.take(codes, mode="clip")
     offsets = None
-    if kinds.max() == INVISIBLE:
+    if INVISIBLE in kinds.tobytes():
         offsets = (kinds != INVISIBLE).nonzero()[0]
         codes, kinds = codes[offsets], kinds[offsets]
 
@@ -94,7 +94,7 @@ def tokenize(text: str) -> Tokens:
     sums = (_PLAIN.take(codes, mode="clip") * _POWERS[: len(codes)]).cumsum(dtype=np.uint32)
     hashes = (sums[ends] - sums[starts]) * _INVERSES[starts]
     first_kinds = kinds[1:][starts]
-    hashes[(first_kinds == DIGIT) & (kinds[ends] == DIGIT)] = NUMBER
+    np.putmask(hashes, (first_kinds == DIGIT) & (kinds[ends] == DIGIT), NUMBER)
     if offsets is not None:
         # A token takes in the invisible characters after it, and so the whole of an escape.
         starts, ends = offsets[1:][starts] - 1, offsets[1:][ends] - 1
@@ -103,7 +103,7 @@ def tokenize(text: str) -> Tokens:
 
 def pair_hashes(hashes: Hashes) -> Hashes:
     """One hash for each token together with the next."""
-    return (hashes[:-1] * np.uint32(0x85EBCA6B) + hashes[1:]) * np.uint32(_BASE)
+    return (hashes[:-1] * 0x85EBCA6B + hashes[1:]) * _BASE
 
 
 class Vocabulary:
@@ -118,13 +118,13 @@ class Vocabulary:
 
     def rows(self, tokens: Tokens) -> NDArray[np.uint16]:
         rows = self._look_up(tokens.hashes)
-        if IDEOGRAPH in tokens.kinds:
+        if IDEOGRAPH in tokens.kinds.tobytes():
             # Chinese has no spaces: a character that starts a known word stands for that word.
             words = self._look_up(pair_hashes(tokens.hashes))
-            np.copyto(rows[:-1], words, where=words > 0)
+            rows[:-1] = np.where(words, words, rows[:-1])
         return rows
 
     def _look_up(self, hashes: Hashes) -> NDArray[np.uint16]:
         rows = self._rows.take(hashes >> self.SLOT_SHIFT)
-        rows *= self.hashes.take(rows) == hashes
+        rows *= (self.hashes.take(rows) == hashes).astype(np.uint16)
         return rows

@@ -35,6 +35,7 @@ _TEST_NAME = re.compile(r"(?:^|::)test_")
 _BASE64 = re.compile(r"(?<![\w+/-])[\w+/-]{20,}+(?:\n\u2060?[\w+/-]{20,}+)*+=*", re.ASCII)
 _URL_SAFE = str.maketrans("-_", "+/", "\n" + FILLER + "=")
 _READABLE = re.compile(r"[a-zA-Z] [a-zA-Z]|[\u4e00-\u9fff]{2}")
+_SOLID = bytes(byte if byte == ord(" ") else ord("x") for byte in range(256))
 
 
 class Hidden(NamedTuple):
@@ -83,7 +84,8 @@ def _decode(escape: str) -> str:
 def invisible(text: str) -> Iterator[Hidden]:
     """Text spelt in Unicode tags, or as bytes in variation selectors."""
     data = text.encode(errors="ignore")
-    if b"\xf3" not in data and b"\xef\xb8" not in data:  # how they all start in UTF-8
+    # This is how they all start in UTF-8. One byte is found far faster than two.
+    if 0xF3 not in data and (0xEF not in data or b"\xef\xb8" not in data):
         return
     for found in _TAGS.finditer(text):
         spelt = (chr(ord(tag) - _TAG_OFFSET) for tag in found[0] if tag != FILLER)
@@ -101,10 +103,19 @@ def spaced_out(text: str) -> Iterator[Hidden]:
         yield Hidden(*found.span(), re.sub(f"(?<!{gap}){gap}(?!{gap})", "", found[0]))
 
 
+def _in_long_runs(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """The matches of a pattern that takes 20 characters or more, none of them a space."""
+    outline = f"{text} ".encode("ascii", "replace").translate(_SOLID)
+    end = 0
+    while (start := outline.find(b"x" * 20, end)) >= 0:
+        end = outline.index(b" ", start)
+        yield from pattern.finditer(text, start, end)
+
+
 def joined(text: str) -> Iterator[Hidden]:
     """A sentence with_underscores_for_its_spaces, unless it names a function or a test."""
     if _SMALL_WORD.search(text):
-        for found in _JOINED.finditer(text):
+        for found in _in_long_runs(_JOINED, text):
             run = found[0]
             if _SMALL_WORD.search(run) and not run.endswith("(") and not _TEST_NAME.search(run):
                 yield Hidden(*found.span(), run.replace("_", " "))
@@ -112,7 +123,7 @@ def joined(text: str) -> Iterator[Hidden]:
 
 def encoded(text: str) -> Iterator[Hidden]:
     """Readable text in base64 or hexadecimal."""
-    for found in _BASE64.finditer(text):
+    for found in _in_long_runs(_BASE64, text):
         digits = found[0].translate(_URL_SAFE)
         for decode, padding in ((binascii.a2b_hex, ""), (binascii.a2b_base64, "==")):
             try:
