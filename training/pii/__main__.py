@@ -10,7 +10,7 @@ import torch
 
 from stanchion.detect.pii.tagger import MODELS
 from training.pii import chinese, corpora, english, examples, teacher
-from training.pii.build import build
+from training.pii.build import build, build_screen
 from training.pii.chinese_values import Dictionary
 from training.pii.examples import Example
 
@@ -36,8 +36,10 @@ def _english(data: Path, texts: Path, cache: Path, out: Path) -> None:
     ]
     probed = _labelled(cache / "probes.jsonl", teacher.label_english, english.probes())
     clean = corpora.source_code(12_000) + corpora.schemas(data) + corpora.other_languages(texts)
-    made = english.examples(random.Random(SEED), taught, probed, clean, ROUNDS)
+    made = list(english.examples(random.Random(SEED), taught, probed, clean, ROUNDS))
     build(made, english.vocabulary(), out / "english", EPOCHS, han=False)
+    technical = [Example(text, []) for text in corpora.technical(texts)]
+    build_screen(made + 3 * technical, out / "english")
 
 
 def _chinese(texts: Path, cache: Path, out: Path) -> None:

@@ -1,4 +1,4 @@
-"""From examples to the two files of one tagger."""
+"""From examples to the files of one tagger."""
 
 import logging
 from collections.abc import Iterable
@@ -7,16 +7,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from stanchion.detect.pii.tagger import SCREEN
 from stanchion.detect.pii.tokens import (
+    CAPITALIZED,
     LEARNED_ROWS,
     SHAPE_ROWS,
+    UNCAPITALIZED,
     Lexicon,
     Tokens,
     han_rows,
     latin_rows,
 )
 from stanchion.detect.pii.view import View
-from training.pii import network
+from training.pii import network, screen
 from training.pii.examples import ADDRESS, PERSON, UNSURE, Example
 from training.pii.lexicon import Vocabulary, hashes_and_rows
 
@@ -33,10 +36,11 @@ def _encode(
         if len(text) != len(example.text) and example.spans:
             continue
         tokens = Tokens(text, split_han=han)
+        every = np.arange(len(tokens.starts))
         rows = (
-            han_rows(tokens, lexicon)
+            han_rows(tokens, lexicon, every)
             if han
-            else latin_rows(tokens, lexicon, lexicon.entries(tokens.hashes))
+            else latin_rows(tokens, lexicon.entries(tokens.hashes), every)
         )
         labels = np.zeros(len(tokens.starts) + _GAP, np.int8)
         for start, end, kind in example.spans:
@@ -54,8 +58,8 @@ def _encode(
 
 def _triggers(
     rows: NDArray[np.int32], labels: NDArray[np.int8], word_rows: NDArray[np.uint32]
-) -> NDArray[np.bool_]:
-    """For each word, in lower case and capitalized: whether to run the network near it."""
+) -> NDArray[np.uint8]:
+    """For each word, the cases in which it may be part of a name or an address."""
     known = labels >= 0
     cells = rows[0, known].astype(np.int64) * 2 + rows[1, known] % 2
     size = 2 * int(word_rows.max()) + 2
@@ -64,7 +68,8 @@ def _triggers(
     rare = word_rows > LEARNED_ROWS + 25_000
     lower = inside[:, 0] + 0.5 * rare > 0.25 * (seen[:, 0] + 1)
     lower &= seen[:, 0] < len(labels) / 1000
-    return np.column_stack([lower, inside[:, 1] + 1 > 0.06 * (seen[:, 1] + 1)])
+    capitalized = inside[:, 1] + 1 > 0.06 * (seen[:, 1] + 1)
+    return (lower * UNCAPITALIZED + capitalized * CAPITALIZED).astype(np.uint8)
 
 
 def _forget_some(rows: NDArray[np.int32], han: bool) -> None:
@@ -93,3 +98,12 @@ def build(
     target.parent.mkdir(parents=True, exist_ok=True)
     network.export(tagger, len(rows), target.with_suffix(".onnx"))
     np.savez_compressed(target.with_suffix(".npz"), hashes=hashes, rows=word_rows, **extras)
+
+
+def build_screen(examples: Iterable[Example], tagger: Path) -> None:
+    with np.load(tagger.with_suffix(".npz")) as arrays:
+        rows, labels = _encode(examples, Lexicon(**arrays), han=False)
+        cases = np.zeros(arrays["rows"].max() + 1, np.uint8)
+        cases[arrays["rows"]] = arrays["triggers"]
+    triggers = cases[rows[0]] & np.where(rows[1] % 2, CAPITALIZED, UNCAPITALIZED) > 0
+    screen.distil(tagger.with_suffix(".onnx"), rows, labels, triggers, tagger.with_name(SCREEN))

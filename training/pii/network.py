@@ -136,7 +136,17 @@ def export(tagger: Tagger, columns: int, path: Path) -> None:
         [helper.make_tensor_value_info("rows", TensorProto.INT32, [columns, "tokens"])],
         [helper.make_tensor_value_info("odds", TensorProto.FLOAT, [1, 2, 1, "tokens"])],
         [numpy_helper.from_array(value, name) for name, value in constants.items()],
+        # Told that the layers have one shape, ONNX Runtime does not reorder between them.
+        value_info=[
+            helper.make_tensor_value_info(one.output[0], TensorProto.FLOAT, [1, WIDTH, 1, "tokens"])
+            for one in nodes
+            if one.output[0].startswith(("state", "sum", "change"))
+        ],
     )
+    save_graph(graph, path)
+
+
+def save_graph(graph: onnx.GraphProto, path: Path) -> None:
     onnx.save(
         helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 18)]), path
     )

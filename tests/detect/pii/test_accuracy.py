@@ -93,3 +93,31 @@ def test_a_label_may_follow_its_value(detector, marked):
     assert detector.find(text) == spans
     stream = detector.sensitive_stream()  # which would have let the value go before the label came
     assert not any(kind for _, kind in stream.feed(text) + stream.close())
+
+
+RARE_WORDS = (
+    "Unpacking the tarball creates a logfile and a keyfile.\n"
+    "Invoking the daemon with an unencrypted netmask prints a warning.\n"
+    "Configuring the workspace is optional, and the codenames are listed below.\n"
+) * 8
+
+
+def test_a_name_is_not_lost_among_rare_words(detector, values):
+    assert detector.find(RARE_WORDS) == []
+    for text, _ in cases.read("english_prose"):
+        alone = {value for value, _ in values(detector, text) if not value.islower()}
+        among = " ".join(value for value, _ in values(detector, RARE_WORDS + text))
+        assert [value for value in alone if value not in among] == []
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        '{"csv": "row,note,ssn\\n1,the first of the rows that were sent,⟦US_SSN 536904399⟧"}',
+        "row | note | **Password** \r\n1 | the first of the rows | ⟦SECRET hunter2!x⟧",
+        '{"userPassport": "⟦US_PASSPORT 483920174⟧", "string": "4839201745"}',
+    ],
+)
+def test_a_single_clue_is_enough(detector, marked):
+    text, spans = cases.parse(marked)
+    assert detector.find(text) == spans

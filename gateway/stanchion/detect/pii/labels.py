@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from stanchion.detect.findings import Finding
 from stanchion.detect.pii.context import BUSINESS_WORDS, DATE, digit_count, is_business_number
-from stanchion.detect.pii.scanner import Rule
+from stanchion.detect.pii.scanner import Rule, alternatives
 from stanchion.detect.pii.types import CREDIT_CARD, ID_NUMBER, PHONE_NUMBER
 
 # A space stands for a space, an underscore, a dash or nothing. The more particular come first.
@@ -100,12 +101,15 @@ _THEN = {
 }
 _THEN_ID = re.compile(rf"{_GAP}({_ID})(?![0-9A-Za-z_@%])")
 _WHOSE = "my|his|her|your|their|the|[A-Z][a-z]+'s"
-_LINK = rf"(?:,? (?:which )?(?:is|as|was) (?:{_WHOSE}) | \(|是(?:我|他|她)的)"
+_VERBS = [*map("".join, product((" ", ", "), ("", "which "), ("is ", "as ", "was ")))]
+_OTHER_LINKS = [r" \(", "是(?:我|他|她)的"]
+_LINK = f"(?:(?:{'|'.join(_VERBS)})(?:{_WHOSE}) |{'|'.join(_OTHER_LINKS)})"
 _LINKED_LABEL = re.compile(rf"{_LINK}(?:(?:new|old|current|own) )?")
 _LABEL_ENDS = re.compile(
     r"(?i)(?: (?:number|no|id|card))*(?: ?[^\w\s]| (?:and|for|on|if)\b|\s*$|\n|[号码])"
 )
 _ID_BEFORE = re.compile(rf"(?<![0-9A-Za-z_$€£¥./-])(?:{_ID}|{PHONE})")
+FEWEST_DIGITS = 5
 _DIGITS = {PHONE_NUMBER: (7, 15), CREDIT_CARD: (12, 19), "IBAN_CODE": (8, 32)}
 # Words and marks between a label and a number that show that they do not belong together.
 _UNRELATED = re.compile(
@@ -136,7 +140,7 @@ def kind_of(label: str) -> str | None:
 
 
 def fits(kind: str, value: str) -> bool:
-    fewest, most = _DIGITS.get(kind, (5, 24))
+    fewest, most = _DIGITS.get(kind, (FEWEST_DIGITS, 24))
     return (
         len(value) >= 6
         and fewest <= digit_count(value) <= most
@@ -186,6 +190,15 @@ def _narrowed(kind: str, value: str) -> str:
     return ID_NUMBER if kind in _US_FORMS and not _US_FORMS[kind].fullmatch(value) else kind
 
 
+def _trigger(label: str) -> str:
+    """Leaves out the "ring" in "string", but not in "userRing"."""
+    first = label[0]
+    if first.isascii() and first.isalpha():
+        return f"(?:[^A-Za-z]{first}|[^A-Z]{first.upper()})(?i){label[1:]}"
+    return rf"(?i)[\x00-\xff]{label}"
+
+
 def rules() -> Iterator[Rule]:
-    yield Rule(rf"(?i)[\x00-\xff](?:{'|'.join(_SOURCES.values())})", _labelled)
-    yield Rule(rf"[0-9A-Z]{_LINK}", _labelled_afterwards, streams=False)
+    yield Rule([*map(_trigger, alternatives("|".join(_SOURCES.values())))], _labelled)
+    links = _VERBS + _OTHER_LINKS
+    yield Rule([f"[0-9A-Z]{link}" for link in links], _labelled_afterwards, streams=False)

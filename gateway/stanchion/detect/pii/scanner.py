@@ -6,6 +6,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 import hyperscan
+import regex
 
 from stanchion.detect.findings import Finding
 
@@ -15,44 +16,73 @@ HOLD = "hold"
 A stream releases no text up to such a place. Elsewhere these spans mean nothing.
 """
 
+_ALTERNATIVE = regex.compile(r"(?:[^|()]|(\((?:[^()]|(?1))*\)))+")
+
 
 class Rule(NamedTuple):
     """A cheap sign that a value may start here, and the careful check of it.
 
     `trigger` is a Hyperscan expression over UTF-8. Its first byte is the one before the place
     that `check` is called with; the text is given a line break at each end for that.
+    Several expressions of one length each are much quicker than one with many alternatives.
     A rule that reads words after its value does not `stream`, as the value has left by then.
     """
 
-    trigger: str
+    trigger: str | list[str]
     check: Callable[[str, int], Finding | None]
     streams: bool = True
+
+
+def alternatives(source: str) -> list[str]:
+    """The parts of an expression between its outermost bars."""
+    return [match[0] for match in _ALTERNATIVE.finditer(source)]
 
 
 def _note(rule: int, start: int, _end: int, _flags: int, hits: object) -> None:
     hits.add((start, rule))  # type: ignore[attr-defined]
 
 
-class Scanner:
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        self._rules = rules
+class Expressions:
+    """Numbered Hyperscan expressions over UTF-8. Safe to share between threads."""
+
+    def __init__(self, numbered: Sequence[tuple[int, str]], flags: int) -> None:
         self._database = hyperscan.Database()
         self._database.compile(
-            [rule.trigger.encode() for rule in rules],
-            ids=list(range(len(rules))),
-            flags=hyperscan.HS_FLAG_SOM_LEFTMOST,
+            [source.encode() for _, source in numbered],
+            ids=[number for number, _ in numbered],
+            flags=flags,
         )
         self._thread = threading.local()
 
-    def scan(self, text: str, *, streaming: bool = False) -> list[Finding]:
-        """Every rule's findings. Among those at one place, the earlier rule's come first."""
+    def hits(self, data: bytes) -> set[tuple[int, int]]:
+        """Where each match starts, if the flags ask for that, and its expression's number."""
         try:
             scratch = self._thread.scratch
         except AttributeError:
             scratch = self._thread.scratch = hyperscan.Scratch(self._database)
-        data = f"\n{text}\n".encode("utf-8", "surrogatepass")
         hits: set[tuple[int, int]] = set()
         self._database.scan(data, _note, 0, hits, scratch)
+        return hits
+
+
+def between_lines(text: str) -> bytes:
+    return f"\n{text}\n".encode("utf-8", "surrogatepass")
+
+
+class Scanner:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = rules
+        triggers = [
+            (number, trigger)
+            for number, rule in enumerate(rules)
+            for trigger in ([rule.trigger] if isinstance(rule.trigger, str) else rule.trigger)
+        ]
+        self._triggers = Expressions(triggers, hyperscan.HS_FLAG_SOM_LEFTMOST)
+
+    def scan(self, text: str, *, streaming: bool = False) -> list[Finding]:
+        """Every rule's findings. Among those at one place, the earlier rule's come first."""
+        data = between_lines(text)
+        hits = self._triggers.hits(data)
         if not hits:
             return []
         found = []

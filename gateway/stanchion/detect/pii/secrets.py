@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from stanchion.detect.findings import Finding
-from stanchion.detect.pii.scanner import HOLD, Rule
+from stanchion.detect.pii.scanner import HOLD, Rule, alternatives
 from stanchion.detect.pii.types import SECRET
 
 # Each issuer's prefix, and what follows it.
@@ -111,7 +111,8 @@ def _hold_private_key(text: str, start: int) -> Finding | None:
 
 
 def rules() -> Iterator[Rule]:
-    yield Rule(rf"[^0-9A-Za-z_-](?:{'|'.join(_TOKENS)})[\w-]{{8}}", _token)
+    prefixes = alternatives("|".join(_TOKENS))
+    yield Rule([rf"[^0-9A-Za-z_-]{prefix}[\w-]{{8}}" for prefix in prefixes], _token)
     yield Rule(r"[\x00-\xff]-----BEGIN ", _private_key)
     yield Rule(r"[\x00-\xff]-----BEGIN ", _hold_private_key)
     yield _captured(r"[a-z0-9]://[^\s/:]*:", _URL_PASSWORD, generated=False)

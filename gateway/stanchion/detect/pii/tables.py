@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator
 
+import hyperscan
+
 from stanchion.detect.findings import Finding
 from stanchion.detect.pii import labels
+from stanchion.detect.pii.scanner import Expressions, alternatives, between_lines
 from stanchion.detect.pii.types import PERSON, SECRET, STREET_ADDRESS
 
 Cell = tuple[int, int]
@@ -28,11 +31,12 @@ _HEADINGS = {
     ),
     STREET_ADDRESS: re.compile(
         rf"(?:(?:home|street|mailing|shipping|billing|postal){_SPACE})?address(?:{_SPACE}line)?{_SPACE}\d?|street"
-        r"|(?:家庭|收货|通讯|联系)?[地住]址"
+        r"|(?:家庭|收货|通讯|联系)?(?:地址|住址)"
     ),
     SECRET: re.compile(rf"passw(?:or)?d|api{_SPACE}key|secret(?:{_SPACE}access{_SPACE}key)?|密码"),
 }
 _ANY_HEADING = re.compile("|".join(f"(?P<{k}>{p.pattern})" for k, p in _HEADINGS.items()))
+_HEADING_WORDS = "|".join(pattern.pattern for pattern in _HEADINGS.values())
 _NAME = re.compile(
     r"(?!none|null|n/a|unknown|(?:yes|no|true|false)$)[^\W\d_]+(?:[ ,.'·-]{1,2}[^\W\d_]+){0,5}\.?",
     re.IGNORECASE,
@@ -42,7 +46,15 @@ _FORMS = {
     STREET_ADDRESS: re.compile(r"(?=.*\d)(?=.*[^\W\d])(?=.*[^!-~]).{6,200}"),
     SECRET: re.compile(r"(?=.*\w)(?![Nn]one|null)[!-~]{6,200}"),
 }
-_NUMBER = re.compile(r"[+(]?[A-Z0-9x ()./-]{6,40}")
+_BETWEEN_DIGITS = "A-Zx ()./-"
+_NUMBER = re.compile(rf"[+(]?[0-9{_BETWEEN_DIGITS}]{{6,40}}")
+_PADDING = r'["*\x00-\x20\x80-\xff]*'
+_TELLING = [
+    *(rf"(?i){h}{_PADDING}[{_DELIMITERS}\n]" for h in alternatives(_HEADING_WORDS)),
+    # The last cell of a table in JSON ends at the string's closing quote.
+    rf'(?:\d[{_BETWEEN_DIGITS}]*){{{labels.FEWEST_DIGITS}}}{_PADDING}[{_DELIMITERS}\n"]',
+]
+_TELLING_CELLS = Expressions([(0, cell) for cell in _TELLING], hyperscan.HS_FLAG_SINGLEMATCH)
 _SHARE_OF_NAMES = 0.5
 _WIDEST_HEADING = 40
 
@@ -88,10 +100,17 @@ def _tables(text: str) -> Iterator[list[list[Cell]]]:
             yield [[(start - 1, end - 1) for start, end in row] for row in rows]
 
 
+def _may_start_cell(text: str, start: int) -> bool:
+    return text[max(0, start - 4) : start].rstrip(' "')[-1:] in f"{_DELIMITERS}\n"
+
+
 def columns(text: str, names: list[Finding]) -> list[Finding]:
     """The cells under a telling heading, and the rest of a column that is mostly `names`."""
-    found = []
-    name_starts = {finding.start for finding in names if finding.type == PERSON}
+    found: list[Finding] = []
+    name_starts = {at for at, _, kind in names if kind == PERSON and _may_start_cell(text, at)}
+    # Looking for tables is slow, and a column needs names, a known heading or a long number.
+    if len(name_starts) < 2 and not _TELLING_CELLS.hits(between_lines(text)):
+        return found
     for table in _tables(text):
         for (start, end), *cells in zip(*table, strict=True):
             heading = text[start:end].strip("*")

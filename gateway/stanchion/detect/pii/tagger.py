@@ -10,17 +10,22 @@ from numpy.typing import NDArray
 from stanchion.detect.findings import Finding
 from stanchion.detect.pii.tokens import MAX_CHARS, Indexes, Lexicon, Tokens, han_rows, latin_rows
 from stanchion.detect.pii.types import PERSON, STREET_ADDRESS
-from stanchion.detect.pii.view import HAN, beyond_ascii
+from stanchion.detect.pii.view import HAN
 from stanchion.detect.pretrained import open_session
 
 Guess = tuple[Finding, float]
 """A span, and the highest chance that the network gave one of its tokens."""
 
 MODELS = Path(__file__).parent / "models"
+SCREEN = "screen.onnx"
 _BLOCK = MAX_CHARS // 4
 _OVERLAP = 200
-_REACH = 6  # tokens that are read on each side of one that could be a name
-_WINDOW = np.ones(2 * _REACH + 1, np.bool_)
+# The tokens that the screen, and the network, read about a trigger: a word that could be in a name.
+SCREENED = np.arange(-3, 4)
+_READ = np.arange(-6, 7)[:, None]
+# All that the network sees from one token, so that screening leaves a kept trigger's score alone.
+_SEEN = np.arange(-8, 9)[:, None]
+_WORTH_SCREENING = 40  # the network reads fewer tokens in about the time that screening takes
 _FAINT = 0.08
 _HAS_HAN = re.compile(f"[{HAN}]").search
 
@@ -29,14 +34,10 @@ class _Network:
     def __init__(self, path: Path) -> None:
         self._session = open_session(path.with_suffix(".onnx"))
         with np.load(path.with_suffix(".npz")) as arrays:
-            self.lexicon = Lexicon(arrays["hashes"], arrays["rows"])
-            self.triggers = arrays.get("triggers", np.zeros(0, np.bool_)).ravel()
+            self.lexicon = Lexicon(**arrays)
 
-    def guesses(
-        self, tokens: Tokens, rows: NDArray[np.int32], triggers: NDArray[np.bool_]
-    ) -> list[Guess]:
-        read = np.convolve(triggers, _WINDOW)[_REACH:-_REACH].nonzero()[0]
-        odds = self._session.run(None, {"rows": rows.take(read, axis=1)})[0].reshape(2, -1)
+    def guesses(self, tokens: Tokens, read: Indexes, rows: NDArray[np.int32]) -> list[Guess]:
+        odds = self._session.run(["odds"], {"rows": rows})[0].reshape(2, -1)
         either = odds[0] + odds[1]
         inside = (either > _FAINT).nonzero()[0]
         if not len(inside):
@@ -44,6 +45,12 @@ class _Network:
         return _spans(
             tokens, read.take(inside), odds.take(inside, axis=1) / (1 + either.take(inside))
         )
+
+
+def _near(triggers: Indexes, around: Indexes, count: int) -> Indexes:
+    near = np.zeros(count, np.bool_)
+    near.put(triggers + around, True, mode="clip")
+    return near.nonzero()[0]
 
 
 def _spans(tokens: Tokens, places: Indexes, chances: NDArray[np.float32]) -> list[Guess]:
@@ -70,6 +77,7 @@ def _spans(tokens: Tokens, places: Indexes, chances: NDArray[np.float32]) -> lis
 class Tagger:
     def __init__(self, folder: Path = MODELS) -> None:
         self._english, self._chinese = _Network(folder / "english"), _Network(folder / "chinese")
+        self._screen = open_session(folder / SCREEN)
 
     def guesses(self, text: str) -> list[Guess]:
         """Every span that may be a name or an address. Those of a long text can overlap."""
@@ -83,21 +91,33 @@ class Tagger:
             if at <= offset + start < at + _BLOCK:
                 yield Finding(offset + start, offset + end, kind), chance
 
+    def _in_english(self, tokens: Tokens) -> list[Guess]:
+        entries = self._english.lexicon.entries(tokens.hashes)
+        triggers = (entries & tokens.cases).nonzero()[0]
+        if not len(triggers):
+            return []
+        read = _near(triggers, _READ, len(entries))
+        rows = latin_rows(tokens, entries, read)
+        # A text that is thick with triggers, or keeps most of them, is about people: read it all.
+        if _WORTH_SCREENING < len(read) < len(entries) / 2:
+            triggers = read.searchsorted(triggers)
+            windows = rows.T.take(triggers[:, None] + SCREENED, axis=0, mode="clip")
+            kept = triggers[self._screen.run(["scores"], {"windows": windows})[0][:, 0] > 0]
+            if not len(kept):
+                return []
+            if len(kept) < len(triggers) / 2:
+                near = _near(kept, _SEEN, len(read))
+                read, rows = read.take(near), rows.take(near, axis=1)
+        return self._english.guesses(tokens, read, rows)
+
     def _in_block(self, text: str) -> list[Guess]:
-        english, guesses = self._english, []
         tokens = Tokens(text, split_han=False)
-        entries = english.lexicon.entries(tokens.hashes)
-        triggers = english.triggers.take(entries * 2 + tokens.capitalized)
-        if np.count_nonzero(triggers):
-            guesses = english.guesses(
-                tokens, latin_rows(tokens, english.lexicon, entries), triggers
-            )
-        if not _HAS_HAN(beyond_ascii(text)):
+        guesses = self._in_english(tokens)
+        if text.isascii() or not tokens.has_han():
             return guesses
         tokens = Tokens(text, split_han=True)
-        chinese = self._chinese.guesses(
-            tokens, han_rows(tokens, self._chinese.lexicon), tokens.is_han()
-        )
+        read = _near(tokens.is_han().nonzero()[0], _READ, len(tokens.starts))
+        chinese = self._chinese.guesses(tokens, read, han_rows(tokens, self._chinese.lexicon, read))
         # Each network is trusted with its own script only.
         return [g for g in guesses if not _HAS_HAN(text, *g[0][:2])] + [
             g for g in chinese if _HAS_HAN(text, *g[0][:2])
