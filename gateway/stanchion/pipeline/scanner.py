@@ -25,6 +25,7 @@ _ENTRY_BYTES = 500  # for a scan, and for each of its findings
 _INLINE_CHARACTERS = 8_000
 _THREADS = 4  # so that one huge text blocks no other
 _SHORT = 200
+_TICKS, _ENOUGH = 3, 32
 
 
 Span = tuple[int, int, str]  # start, end and the value that stands there
@@ -87,7 +88,7 @@ class Scanner:
         # By text and the values known at its place: the masked text, or "" if it is unchanged.
         self.masked: Recent[tuple[str, int, bool], str] = Recent(settings.cache // 2)
         self._find_again = functools.lru_cache(1024)(self.pii.find)
-        self._waiting: list[_Job] = []  # the small ones of this tick
+        self._waiting: list[_Job] = []  # the small ones
         self._worker = ThreadPoolExecutor(_THREADS, "scan", _give_way)
         # A plugged-in model takes milliseconds even on a short text.
         pii, injection = settings.pii, settings.injection
@@ -137,7 +138,7 @@ class Scanner:
             await loop.run_in_executor(self._worker, self._run, [job])
         else:
             if not self._waiting:
-                loop.call_soon(self._run_waiting)
+                loop.call_soon(self._gather, 0, _TICKS)
             self._waiting.append(job)
             await job.done
         if job.failed:
@@ -146,6 +147,15 @@ class Scanner:
             text.scan = scan = job.scans[text.digest, text.channel][1]
             weight = _ENTRY_BYTES * (1 + len(scan.findings))
             self._scans.put((text.digest, text.channel, skip), scan, weight)
+
+    def _gather(self, count: int, ticks: int) -> None:
+        """Requests that are a step or two behind join the batch, while the batch is small."""
+        waiting = len(self._waiting)
+        ticks = _TICKS if waiting > count else ticks - 1
+        if ticks and waiting < _ENOUGH:
+            asyncio.get_running_loop().call_soon(self._gather, waiting, ticks)
+        else:
+            self._run_waiting()
 
     def _run_waiting(self) -> None:
         jobs, self._waiting = self._waiting, []

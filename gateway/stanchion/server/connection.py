@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -35,6 +36,10 @@ class Connection(HttpToolsProtocol):
 
     def on_body(self, body: bytes) -> None:
         self._head = 0
+        # uvicorn would copy a lone piece into a bytearray and out again. This spares both copies.
+        cycle: Any = self.cycle
+        if type(cycle.body) is bytes or not cycle.body:
+            cycle.body = bytearray(cycle.body) if cycle.body else b""
         super().on_body(body)
 
     def is_stuck(self, now: float, patience: float) -> bool:
