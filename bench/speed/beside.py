@@ -1,6 +1,7 @@
 """Stanchion with every default guard, beside Portkey and LiteLLM."""
 
 import statistics
+import time
 from contextlib import ExitStack
 
 from bench.rig import configuration, gateway, megabytes, table
@@ -11,7 +12,8 @@ from bench.speed.upstream import CHUNKS, small_server
 from bench.speed.workloads import agent_turn, chat
 
 _CONNECTIONS = 16
-_ROUNDS = 3
+_LOADS = (32, 32, 8)  # connections; LiteLLM is slower with more
+_ROUNDS = 5
 _WARM_UP = 10  # seconds; Node takes most of them to reach its full speed
 
 
@@ -24,16 +26,17 @@ def peers_part(folder, upstream, seconds):
 def _compared(folder, upstream, seconds):
     with (
         gateway(folder / "peers", configuration(upstream)) as ours,
-        peers.portkey(folder, upstream) as (theirs, portkey),
+        peers.portkey(folder, upstream) as (node, portkey),
+        peers.litellm(folder, upstream) as (python, litellm),
     ):
-        targets = (Target(ours.url), portkey)
-        rates = zip(*(_in_turns(targets, w, seconds) for w in (chat(), agent_turn())), strict=True)
+        targets = (Target(ours.url), portkey, litellm)
+        rates = [
+            *zip(*(_in_turns(targets, w, seconds) for w in (chat(), agent_turn())), strict=True)
+        ]
         names = ("Stanchion, every guard", f"Portkey {peers.PORTKEY}, no guards")
-        for name, process, target, own in zip(names, (ours, theirs), targets, rates, strict=True):
+        for name, process, target, own in zip(names, (ours, node), targets, rates, strict=False):
             yield name, *own, *_added(target, own, upstream, seconds), megabytes(process.pid)
-    with peers.litellm(folder, upstream) as (process, target):
-        rates = [throughput(target, work, seconds, 8) for work in (chat(), agent_turn())]
-        yield f"LiteLLM {peers.LITELLM}, no guards", *rates, "", "", megabytes(process.pid)
+        yield f"LiteLLM {peers.LITELLM}, no guards", *rates[2], "", "", megabytes(python.pid)
     with (
         peers.presidio_server(folder) as (presidio, url),
         peers.litellm(folder, upstream, url) as (process, target),
@@ -50,9 +53,15 @@ def _compared(folder, upstream, seconds):
 
 def _in_turns(targets, workload, seconds):
     """Each one's median over several rounds, since a shared machine's speed drifts."""
-    for target in targets:
-        throughput(target, workload, 1, warm_up=_WARM_UP)
-    rounds = [[load(target, workload, seconds).rate for target in targets] for _ in range(_ROUNDS)]
+
+    def rate(target, connections):
+        time.sleep(0.5)  # The one before it finishes the requests that it had begun.
+        return load(target, workload, seconds, connections=connections).rate
+
+    pairs = list(zip(targets, _LOADS, strict=True))
+    for target, connections in pairs:
+        throughput(target, workload, 1, connections, _WARM_UP)
+    rounds = [[rate(*pair) for pair in pairs] for _ in range(_ROUNDS)]
     return [statistics.median(rates) for rates in zip(*rounds, strict=True)]
 
 
