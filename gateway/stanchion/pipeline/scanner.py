@@ -144,7 +144,8 @@ class Scanner:
         if job.failed:
             raise Unavailable("A detector failed.", code="detector_unavailable")
         for text in unseen:
-            text.scan = scan = job.scans[text.digest, text.channel][1]
+            _, scan = job.scans[text.digest, text.channel]
+            text.scan = scan = scan if scan.findings or scan.passages else CLEAN
             weight = _ENTRY_BYTES * (1 + len(scan.findings))
             self._scans.put((text.digest, text.channel, skip), scan, weight)
 

@@ -2,11 +2,9 @@
 
 import asyncio
 import contextlib
-import gc
 import logging
 import signal
 import socket
-import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from stanchion.doors.tool.door import ToolDoor
 from stanchion.notify.notifier import Notifier
 from stanchion.pipeline.gateway import Gateway
 from stanchion.record.recorder import open_recorder
+from stanchion.server import tuning
 from stanchion.server.app import AgentApp
 from stanchion.server.port import Port
 from stanchion.server.revisions import Reloader, Stamp, build
@@ -33,6 +32,7 @@ async def serve(
     sockets: tuple[socket.socket, socket.socket],
     ready: Callable[[], None],
 ) -> None:
+    tuning.share_one_heap()
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -46,13 +46,13 @@ async def serve(
             Port(create_admin_app(gateway, tools, telemetry), gateway, config.admin.tls),
         ]
         jobs = (gateway.actions, tools, telemetry, Notifier(gateway), Reloader(gateway, path, seen))
-        for job in jobs:
-            stack.push_async_callback(_end, asyncio.create_task(_keep_running(job.run)))
+        for run in (*(job.run for job in jobs), tuning.pace_http_client):
+            stack.push_async_callback(_end, asyncio.create_task(_keep_running(run)))
         serving = [
             asyncio.create_task(port.serve([listener]))
             for port, listener in zip(ports, sockets, strict=True)
         ]
-        _tune_interpreter()
+        tuning.tune_interpreter()
         ready()
         await stop.wait()
         _log.info("Stopping: streams and writes in progress may finish.")
@@ -88,12 +88,3 @@ async def _keep_running(job: Callable[[], Awaitable[None]]) -> None:
 async def _end(task: asyncio.Task[None]) -> None:
     task.cancel()
     await asyncio.gather(task, return_exceptions=True)
-
-
-def _tune_interpreter() -> None:
-    # What was loaded at start never becomes garbage, and a request makes many short-lived objects.
-    gc.collect()
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 100)
-    # A long scan in its thread gives way to small requests sooner.
-    sys.setswitchinterval(0.0005)

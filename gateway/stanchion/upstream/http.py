@@ -1,10 +1,7 @@
 """HTTP clients that go only where they are sent."""
 
 import asyncio
-import os
-import sys
-from collections.abc import Awaitable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Awaitable
 from datetime import timedelta
 from pathlib import Path
 from typing import TypeVar
@@ -31,23 +28,7 @@ def new_client(ca_file: Path | None = None, timeout: float = 600) -> Client:
     )
     if ca_file:
         builder = builder.add_root_certificate_pem(ca_file.read_bytes())
-    with _without_preemption():
-        return builder.build()
-
-
-@contextmanager
-def _without_preemption() -> Iterator[None]:
-    """The first client starts pyreqwest's thread, which inherits this scheduling policy.
-
-    On a shared core it then handles its events in batches, and does not interrupt the event loop
-    for each one. It is only a hint, which sandboxes may refuse.
-    """
-    with ExitStack() as restore:
-        with suppress(OSError):
-            if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
-                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-                restore.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
-        yield
+    return builder.build()
 
 
 def never_connected(error: PyreqwestError) -> bool:
