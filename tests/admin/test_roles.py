@@ -24,7 +24,8 @@ def test_no_route_opens_without_an_approvers_token(desk, key):
 
 def test_a_viewer_sees_no_real_value_anywhere(desk):
     aside = "a remark that no detector knows"
-    proposed = desk.propose(f"Write to {EMAIL}, {aside}", "send_email", {"to": EMAIL})
+    # With the same arguments as another test's call, it would collect that one's approval.
+    proposed = desk.propose(f"Write to {EMAIL}, {aside}", "send_email", {"to": EMAIL, "n": 3})
     desk.post(f"holds/{proposed['id']}/deny", note=f"{EMAIL} {aside}").raise_for_status()
     ran = desk.hold(session=proposed["session"], contact=EMAIL)
     desk.post(f"holds/{ran}/approve", note=aside).raise_for_status()
