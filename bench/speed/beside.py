@@ -1,7 +1,6 @@
 """Stanchion with every default guard, beside Portkey and LiteLLM."""
 
 import statistics
-import time
 from contextlib import ExitStack
 
 from bench.rig import configuration, gateway, megabytes, table
@@ -15,6 +14,7 @@ _CONNECTIONS = 16
 _LOADS = (32, 32, 8)  # connections; LiteLLM is slower with more
 _ROUNDS = 5
 _WARM_UP = 10  # seconds; Node takes most of them to reach its full speed
+_WARM_UP_AGAIN = 4  # and it slows down again while the others run
 
 
 def peers_part(folder, upstream, seconds):
@@ -54,14 +54,11 @@ def _compared(folder, upstream, seconds):
 def _in_turns(targets, workload, seconds):
     """Each one's median over several rounds, since a shared machine's speed drifts."""
 
-    def rate(target, connections):
-        time.sleep(0.5)  # The one before it finishes the requests that it had begun.
-        return load(target, workload, seconds, connections=connections).rate
+    def each(warm_up):
+        pairs = zip(targets, _LOADS, strict=True)
+        return [throughput(target, workload, seconds, count, warm_up) for target, count in pairs]
 
-    pairs = list(zip(targets, _LOADS, strict=True))
-    for target, connections in pairs:
-        throughput(target, workload, 1, connections, _WARM_UP)
-    rounds = [[rate(*pair) for pair in pairs] for _ in range(_ROUNDS)]
+    rounds = [each(_WARM_UP_AGAIN if number else _WARM_UP) for number in range(_ROUNDS)]
     return [statistics.median(rates) for rates in zip(*rounds, strict=True)]
 
 
