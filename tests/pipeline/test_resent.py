@@ -320,6 +320,34 @@ async def test_tools_declared_in_the_first_item_can_still_be_withheld(worker):
     assert worker.taken_over
 
 
+@each_api
+@pytest.mark.parametrize("nested", [False, True])
+async def test_withholding_a_kept_tool_leaves_it_for_the_next_request(
+    api, nested, worker, forgetful
+):
+    tools = [{"type": "custom", "name": name, "custom": {"name": name}} for name in ("one", "two")]
+    tools[1]["cache_control"] = {"type": "ephemeral"}
+    if nested and api is RESPONSES_API:
+        tools = [{"type": "namespace", "name": "both", "tools": tools}]
+    body = conversation(api) | {"tools": tools, "user": "half \ud83d" * nested}
+    await worker.read(api, body | {"user": ""})
+    for withheld in (1, 0, 1):
+        sent = []
+        for reader in (worker, forgetful):
+            before = await reader.read(api, body)
+            reader.request.withhold([reader.request.tools[withheld]])
+            sent.append((before, reader.request.encode()))
+        assert sent[0] == sent[1]
+    assert worker.taken_over
+
+
+async def test_kept_tools_are_not_taken_for_a_copy_of_them_elsewhere(worker, forgetful):
+    body, tools = conversation(CHAT_API), [{"type": "custom", "custom": {"name": "one"}}]
+    await worker.read(CHAT_API, body | {"tools": tools})
+    body |= {"metadata": {"copy": tools}, "tools": [{"type": "custom", "description": EMAIL}]}
+    assert await worker.read(CHAT_API, body) == await forgetful.read(CHAT_API, body)
+
+
 async def test_a_kept_reference_goes_with_its_withheld_tool(worker):
     body = conversation(MESSAGES_API) | {"tools": [{"name": "wipe"}, {"name": "find"}]}
     body["messages"][2]["content"][0]["content"] = [{"type": "tool_reference", "tool_name": "wipe"}]

@@ -109,9 +109,8 @@ def too_deep() -> Malformed:
 
 
 def _encode_escaped(value: Json, *, sort_keys: bool) -> bytes:
-    text = json.dumps(
-        msgspec.to_builtins(value), separators=(",", ":"), sort_keys=sort_keys, ensure_ascii=False
-    )
+    plain = msgspec.to_builtins(value, enc_hook=lambda raw: decode(bytes(raw)))
+    text = json.dumps(plain, separators=(",", ":"), sort_keys=sort_keys, ensure_ascii=False)
     return text.encode("utf-8", "backslashreplace")
 
 

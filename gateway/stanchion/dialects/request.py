@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Sequence
 from typing import ClassVar, cast
 
+from msgspec import Raw
+
 from stanchion.core.errors import Malformed
 from stanchion.core.jsonio import (
     Json,
@@ -125,6 +127,8 @@ class BaseRequest:
         try:
             if not encoded:
                 return encode(body)
+            if (shared := self._prefix.encoded_tools) and "tools" in body:
+                body = {**body, "tools": [shared.get(id(tool), tool) for tool in body["tools"]]}
             items = [encoded.get(id(item)) or encode(item) for item in body[self.HISTORY]]
             return encode_with_items(body, self.HISTORY, items)
         except RecursionError:
@@ -134,7 +138,7 @@ class BaseRequest:
         start, end = (self._reading.before[at] for at in self._unshared(reply))
         return self._plain_prompts and start.ties == end.ties
 
-    def share(self, reply: int) -> Prefix:
+    def share(self, reply: int, tools: Sequence[JsonObject] = ()) -> Prefix:
         earlier, reading, places = self._prefix, self._reading, self._unshared(reply)
         start, end = (reading.before[at] for at in places)
         items = self._history[slice(*places)]
@@ -151,8 +155,15 @@ class BaseRequest:
             [*earlier.continues, *reading.continues[start.continues : end.continues]],
             end.compacted,
             earlier.referred.union([name for name, _, _ in references]),
+            {id(tool): earlier.encoded_tools.get(id(tool)) or Raw(encode(tool)) for tool in tools},
         )
         return self._prefix
+
+    def shareable_tools(self) -> list[JsonObject]:
+        listed = self._body.get("tools") or []
+        declared = cast(Sequence[Declared], self.tools)
+        whole = {id(tool.entry) for tool in declared if tool.siblings is listed}
+        return list(listed) if whole.issuperset(map(id, listed)) else []
 
     def _unshared(self, reply: int) -> tuple[int, int]:
         """Where the items between the prefix and a reply begin and end."""

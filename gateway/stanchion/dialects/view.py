@@ -7,7 +7,7 @@ dialect cannot read raises `Malformed` in a request and `UpstreamFailed` in a re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Protocol
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from stanchion.core.errors import Refusal
 from stanchion.core.jsonio import Json, JsonObject
@@ -90,6 +90,8 @@ class Prefix(Struct, frozen=True):
     continues: Sequence[str] = ()
     compacted: bool = False
     referred: frozenset[str] = frozenset()  # the tools that its items name
+    # The entries of the request's `tools`, which are shared too, by their identity.
+    encoded_tools: Mapping[int, Raw] = {}
 
 
 NO_PREFIX = Prefix()
@@ -164,8 +166,11 @@ class Request(Protocol):
     def may_share(self, reply: int) -> bool:
         """Whether the history before this assistant turn can do without the rest of the request."""
 
-    def share(self, reply: int) -> Prefix:
-        """That history, with its texts as they are now."""
+    def share(self, reply: int, tools: Sequence[JsonObject] = ()) -> Prefix:
+        """That history, with its texts as they are now, and what `shareable_tools` gave."""
+
+    def shareable_tools(self) -> list[JsonObject]:
+        """The entries of `tools`, unless withholding a tool would edit one of them."""
 
     def encode(self) -> bytes:
         """The body with every edit. `turns` keeps describing the request as it came."""

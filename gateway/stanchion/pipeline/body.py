@@ -17,8 +17,10 @@ from stanchion.pipeline.history import History
 from stanchion.pipeline.intake import Intake
 from stanchion.pipeline.pieces import Piece
 from stanchion.pipeline.sessions import Session
+from stanchion.pipeline.settled import SentTools
 
 _WORTH_KEEPING = 4000  # bytes
+_NEEDLE = 64  # a longer one is slow to prepare
 _CACHE_MARK = re.compile(rb'"cache_control"\s*:\s*\{')
 _BETWEEN_ITEMS = re.compile(rb"[\s,]*")
 
@@ -33,6 +35,7 @@ class Body:
         self._data = self._parsed = data
         self._kept = exchange.revision.histories
         self._owner = f"{dialect.name}\0{exchange.agent_name}\0{exchange.record.user}"
+        self._tools: SentTools | None = None  # those that were not parsed
         self._found: Key | None = None
         self.history = self._resume() or self._read_whole()
 
@@ -53,17 +56,27 @@ class Body:
             return None
         self._found, settled = found
         rest = data[len(self._found[1]) :]
-        self._parsed = b"".join((data[: settled.start], jsonio.GAP_AS_JSON, rest))
+        parsed, tools = b"".join((data[: settled.start], jsonio.GAP_AS_JSON, rest)), settled.tools
+        at = parsed.find(tools.sent[:_NEEDLE])
+        if same_tools := bool(tools.sent) and at >= 0 and parsed.startswith(tools.sent, at):
+            parsed = b"".join((parsed[:at], jsonio.GAP_AS_JSON, parsed[at + len(tools.sent) :]))
         with suppress(Malformed):  # If the request is at fault, reading it whole says where.
-            body, first = jsonio.decode(self._parsed), settled.prefix.first
+            body, first = jsonio.decode(parsed), settled.prefix.first
             items = body.get(self._dialect.history)
-            # With a nested or repeated key, what was left out may not be the history.
-            if type(items) is list and len(items) > first and items.pop(first) == jsonio.GAP:
-                return History(self._exchange, self._dialect.request(body, settled.prefix), settled)
+            # With a nested or repeated key, what was left out may belong elsewhere.
+            if type(items) is not list or len(items) <= first or items.pop(first) != jsonio.GAP:
+                return None
+            if same_tools:
+                if body.get("tools") != jsonio.GAP:
+                    return None
+                body["tools"] = list(tools.entries)
+            history = History(self._exchange, self._dialect.request(body, settled.prefix), settled)
+            self._parsed, self._tools = parsed, tools if same_tools else None
+            return history
         return None
 
     def _read_whole(self) -> History:
-        self._parsed = self._data
+        self._parsed, self._tools = self._data, None
         return History(self._exchange, self._dialect.request(jsonio.decode(self._data)))
 
     def _keep(self, intake: Intake) -> None:
@@ -72,7 +85,11 @@ class Body:
         earlier, request, turns = history.settled, history.request, history.request.turns
         unsettled = request.prompts + len(earlier.prefix.turns)
         replies = [r for r in history.answered if r > unsettled and request.may_share(r)]
-        if not (replies and (ends := self._ends())):
+        try:
+            raw = _raw_decoder(self._dialect.history)(self._parsed) if replies else None
+        except msgspec.DecodeError:  # a lone surrogate
+            return
+        if not (raw and (ends := self._ends(raw.items))):
             return
         # Clients move their cache marks along, but for those in the opening messages.
         if mark := _CACHE_MARK.search(data, ends[turns[history.replies[0]].at]):
@@ -83,19 +100,21 @@ class Body:
         start, end = ends[turns[unsettled].at], ends[turns[reply].at]
         pieces = [piece for piece in history.later if 0 <= piece.turn < reply]
         weight = (earlier.weight or start) + _weight(data[start:end], pieces)
-        whole = weight + _PER_KNOWN_VALUE * intake.screening.redactor.known[0]
+        tools = self._tools or self._sent_tools(bytes(raw.tools), intake)
+        whole = weight + tools.weight + _PER_KNOWN_VALUE * intake.screening.redactor.known[0]
         if self._kept.make_room(whole, self._found):
-            settled = intake.settle(reply)
+            settled = intake.settle(reply, tools.entries)
+            settled.tools = tools
             settled.start, settled.weight = earlier.start or _next_item(data, start), weight
             self._kept.put((self._owner, data[:end]), settled, whole, self._found)
 
-    def _ends(self) -> dict[int, int] | None:
+    def _sent_tools(self, sent: bytes, intake: Intake) -> SentTools:
+        entries = self.history.request.shareable_tools() if intake.tools.are_clean() else []
+        return SentTools(sent, entries, _weight(sent, ())) if entries else SentTools()
+
+    def _ends(self, items: list[msgspec.Raw]) -> dict[int, int] | None:
         """By the place of each item that was parsed, the offset at which the one before it ends."""
         data, field, prefix = self._data, self._dialect.history, self.history.settled.prefix
-        try:
-            items = _item_decoder(field)(self._parsed).items
-        except msgspec.DecodeError:  # a lone surrogate
-            return None
         if self._found and prefix.items:
             items, end = items[prefix.first + 1 :], len(self._found[1])
         elif opening := re.search(rb'"%s"\s*:\s*\[' % field.encode(), data):
@@ -129,6 +148,7 @@ def _weight(items: bytes, pieces: Sequence[Piece]) -> int:
 
 
 @functools.cache
-def _item_decoder(field: str) -> Callable[[bytes], Any]:
-    shape = msgspec.defstruct("Items", [("items", list[msgspec.Raw])], rename={"items": field})
+def _raw_decoder(field: str) -> Callable[[bytes], Any]:
+    parts: list[Any] = [("items", list[msgspec.Raw]), ("tools", msgspec.Raw, msgspec.Raw())]
+    shape = msgspec.defstruct("Parts", parts, rename={"items": field})
     return msgspec.json.Decoder(shape).decode

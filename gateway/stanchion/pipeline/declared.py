@@ -1,5 +1,9 @@
 """The tools that a model request declares: screened, and shown to the model or withheld."""
 
+from collections.abc import Mapping
+
+from msgspec import Raw
+
 from stanchion.core import jsonio
 from stanchion.dialects.view import Request, Tool
 from stanchion.pipeline.exchange import Exchange
@@ -11,7 +15,7 @@ _WEIGHT_OF_TOOL = 400
 
 
 class DeclaredTools:
-    def __init__(self, exchange: Exchange, request: Request) -> None:
+    def __init__(self, exchange: Exchange, request: Request, encoded: Mapping[int, Raw]) -> None:
         self._exchange = exchange
         self._request = request
         self._tools = tuple(request.tools)
@@ -21,7 +25,9 @@ class DeclaredTools:
         self.descriptions: list[Piece] = []
         self.clean_digests: tuple[str, ...] = ()
         if self._tools:
-            declared = [(tool.name, tool.hosted, tool.definition) for tool in self._tools]
+            declared = [
+                (t.name, t.hosted, encoded.get(id(t.definition), t.definition)) for t in self._tools
+            ]
             self._key = jsonio.encode([exchange.agent_name, declared])
             if known := exchange.revision.clean_tools.get(self._key):
                 self.facts, self.clean_digests = known
@@ -37,10 +43,13 @@ class DeclaredTools:
             if piece.scan.findings:
                 for text in tool.texts():
                     text.set(screening.redactor.mask_text(text.value, piece.known[0]))
-        if not any(piece.is_suspect() for piece in self.descriptions):
+        if self.are_clean():
             digests = tuple([piece.digest for piece in self.descriptions])
             weight = len(self._key) + _WEIGHT_OF_TOOL * len(declared)
             self._exchange.revision.clean_tools.put(self._key, (self.facts, digests), weight)
+
+    def are_clean(self) -> bool:
+        return not any(piece.is_suspect() for piece in self.descriptions)
 
     def withhold(self, screening: Screening, decision: Decision, *, everything: bool) -> None:
         if not self._tools:

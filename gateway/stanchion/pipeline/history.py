@@ -1,7 +1,9 @@
 """A model request's texts in the order in which the provider reads them."""
 
 from collections import Counter
+from collections.abc import Sequence
 
+from stanchion.core.jsonio import JsonObject
 from stanchion.detect.findings import Channel
 from stanchion.dialects.view import Request, Turn
 from stanchion.pipeline.exchange import Exchange
@@ -83,10 +85,10 @@ class History:
                 pieces.append(Piece(text.value, digest(text.value), channel, text, index))
         return pieces
 
-    def settle(self, reply: int) -> Settled:
+    def settle(self, reply: int, tools: Sequence[JsonObject]) -> Settled:
         said, calls = self._before[reply]
         return Settled(
-            prefix=self.request.share(reply),
+            prefix=self.request.share(reply, tools),
             pieces=[*self.settled.pieces, *[p for p in self.later if 0 <= p.turn < reply]],
             calls=self.calls[:calls],
             said=self._said[:said],

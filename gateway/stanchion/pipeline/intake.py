@@ -1,7 +1,9 @@
 """The input stage of a model request: scan, redact, cut, and map the history back."""
 
+from collections.abc import Sequence
 from itertools import chain
 
+from stanchion.core.jsonio import JsonObject
 from stanchion.dialects.view import Text
 from stanchion.pipeline.declared import DeclaredTools
 from stanchion.pipeline.exchange import Exchange
@@ -24,7 +26,7 @@ class Intake:
         self._session = session
         self._history = history
         self._request = history.request
-        self.tools = DeclaredTools(exchange, history.request)
+        self.tools = DeclaredTools(exchange, history.request, history.settled.prefix.encoded_tools)
         # What `settle` needs.
         self._replied: list[tuple[Piece, str | None]] = []  # with what the model wrote
         self._scanned: list[Piece] = []
@@ -58,9 +60,9 @@ class Intake:
         exchange.record.uninspected = tuple(self._request.uninspected)
         return True
 
-    def settle(self, reply: int) -> Settled:
+    def settle(self, reply: int, tools: Sequence[JsonObject]) -> Settled:
         """The turns before a reply, as a later request can take them over."""
-        earlier, settled = self._history.settled, self._history.settle(reply)
+        earlier, settled = self._history.settled, self._history.settle(reply, tools)
         replied = [(piece.digest, own) for piece, own in self._replied if piece.turn < reply]
         scanned = [piece for piece in self._scanned if 0 <= piece.turn < reply]
         settled.replied = [*earlier.replied, *[digest for digest, _ in replied]]

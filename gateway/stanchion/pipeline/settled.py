@@ -2,17 +2,27 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from stanchion.core.jsonio import JsonObject
 from stanchion.dialects.view import NO_PREFIX, Prefix
 from stanchion.pipeline.matcher import Matcher
 from stanchion.pipeline.pieces import CallSeen, Piece
 
 
+class SentTools(Struct):
+    """A request's `tools`, in which nothing was found."""
+
+    sent: bytes = b""
+    entries: Sequence[JsonObject] = ()
+    weight: int = 0
+
+
 class Settled(Struct, kw_only=True):
     prefix: Prefix = NO_PREFIX
     start: int = 0  # where its first item stands in the body
-    weight: int = 0  # the memory that it holds, its matcher apart
+    weight: int = 0  # the memory that it holds, its matcher and tools apart
+    tools: SentTools = field(default_factory=SentTools)
 
     pieces: Sequence[Piece] = ()
     calls: Sequence[CallSeen] = ()  # each with its result

@@ -182,8 +182,11 @@ def _server_of(tool: Tool) -> str:
 def _move_cache_marks(declared: list[JsonObject], gone: set[int]) -> None:
     """The mark that caches the tools sits on the last one, which may be the one that goes."""
     kept = None
-    for tool in declared:
+    for at, tool in enumerate(declared):
         if id(tool) not in gone:
-            kept = None if tool.get("defer_loading") else tool
-        elif kept is not None and tool.get("cache_control"):
-            kept.setdefault("cache_control", tool["cache_control"])
+            kept = None if tool.get("defer_loading") else at
+        elif (
+            kept is not None and tool.get("cache_control") and "cache_control" not in declared[kept]
+        ):
+            # A copy, since other requests may share the entry.
+            declared[kept] = {**declared[kept], "cache_control": tool["cache_control"]}
