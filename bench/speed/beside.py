@@ -11,7 +11,7 @@ from bench.speed.upstream import CHUNKS, small_server
 from bench.speed.workloads import agent_turn, chat
 
 _CONNECTIONS = 16
-_LOADS = (32, 32, 8)  # connections; LiteLLM is slower with more
+_LOADS = (32, 32, 32, 8)  # connections; only LiteLLM is faster with fewer
 _ROUNDS = 5
 _WARM_UP = 10  # seconds; Node takes most of them to reach its full speed
 _WARM_UP_AGAIN = 4  # and it slows down again while the others run
@@ -29,7 +29,7 @@ def _compared(folder, upstream, seconds):
         peers.portkey(folder, upstream) as (node, portkey),
         peers.litellm(folder, upstream) as (python, litellm),
     ):
-        targets = (Target(ours.url), portkey, litellm)
+        targets = (Target(ours.url), portkey, litellm, litellm)
         rates = [
             *zip(*(_in_turns(targets, w, seconds) for w in (chat(), agent_turn())), strict=True)
         ]
@@ -37,6 +37,7 @@ def _compared(folder, upstream, seconds):
         for name, process, target, own in zip(names, (ours, node), targets, rates, strict=False):
             yield name, *own, *_added(target, own, upstream, seconds), megabytes(process.pid)
         yield f"LiteLLM {peers.LITELLM}, no guards", *rates[2], "", "", megabytes(python.pid)
+        yield "The same, at 8 connections", *rates[3], "", "", ""
     with (
         peers.presidio_server(folder) as (presidio, url),
         peers.litellm(folder, upstream, url) as (process, target),
