@@ -53,7 +53,7 @@ def grow(
         for at in growing:
             first, last = extents[at] = _extent(reading, known, at, *limits[at])
             lowest, highest = limits[at]
-            if unread := {max(first - 1, lowest), min(last + 1, highest)} - known.keys():
+            if unread := {max(first - 1, lowest), min(last + 1, highest)}.difference(known):
                 wanted[at] = unread
         if growing := list(wanted):
             known = known | consult(np.array(sorted(set().union(*wanted.values()))))
