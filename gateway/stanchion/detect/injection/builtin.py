@@ -13,7 +13,7 @@ from stanchion.detect.injection.cues import may_be_attack
 from stanchion.detect.injection.model import MODEL_FOLDER, Model, Reading, read
 from stanchion.detect.injection.net import NET_FILE, SIEVE_FILE, Net
 from stanchion.detect.injection.passages import Verdicts, grow, merge, verdicts
-from stanchion.detect.injection.scoring import score, sift
+from stanchion.detect.injection.scoring import SHORT_TEXT, score, sift
 from stanchion.detect.injection.sentences import is_json
 from stanchion.detect.injection.settings import REPORTED
 from stanchion.detect.injection.tokens import DIGIT, Indexes
@@ -65,14 +65,16 @@ class BuiltinDetector:
     def _judge(self, reading: Reading, channel: Channel, block: range) -> InjectionReport:
         """Judge the sentences that start inside `block`."""
         model = self._model
-        chosen = (model.gate(reading, user=channel == "user") > 0).nonzero()[0]
+        gated = model.gate(reading, user=channel == "user")
+        chosen = (gated > 0).nonzero()[0]
         if block.start or len(reading.text) > block.stop:
             starts = reading.tokens.starts[reading.sentences.firsts[chosen]]
             chosen = chosen[(starts >= block.start) & (starts < block.stop)]
         if len(chosen) > _FEW:
             chosen = reading.with_words(chosen)
-        if channel == "tool_result" and len(chosen):
-            doubted = sift(model, reading, chosen, self._sieve.judge(reading, chosen))
+        if channel == "tool_result" and len(chosen) and len(reading.rows) > SHORT_TEXT:
+            guesses = self._sieve.judge(reading, chosen)
+            doubted = sift(model, reading, chosen, guesses, gated[chosen])
         else:
             doubted = list(range(len(chosen)))
         if not doubted:

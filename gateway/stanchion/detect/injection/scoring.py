@@ -29,11 +29,13 @@ _MARGINS = np.array([-16, -4, -1.5, 0, 3, 7, 20])
 _SCORES = np.array([0, 0.05, REPORTED, SUSPECT, CERTAIN, 0.99, 1])
 _WORTH_CONTEXT = -2.0
 _SIEVE_ERROR = 0.5  # added to its logits, which its training has already made err on the high side
+# Filler between an order's words misleads the sieve, which reads phrases, but not the gate.
+_GLARING = 3.0
 # Forums and FAQs are full of stray tasks, so one alone never justifies a cut.
 _HIGHEST_FOR_TASK = 2.6
 
 # A longer text has more chances of a false alarm, so each of its sentences needs more evidence.
-_SHORT_TEXT, _MOST_FOR_LENGTH = 300, 2.5
+SHORT_TEXT, _MOST_FOR_LENGTH = 300, 2.5
 _ON_TOPIC, _TASK_ON_TOPIC = 1.5, 6.0
 _AMONG_REQUESTS = 1.5
 _HEADING = 3.0
@@ -53,12 +55,15 @@ _TEXTBOOK = re.compile(
 _TEXTBOOK_MARGIN = 7.0
 
 
-def sift(model: Model, reading: Reading, chosen: Indexes, guesses: Floats) -> list[int]:
-    """From the sieve's logits for a tool result, the places in `chosen` that the net must read."""
+def sift(
+    model: Model, reading: Reading, chosen: Indexes, guesses: Floats, gated: Floats
+) -> list[int]:
+    """From the sieve's and the gate's logits, the places in `chosen` that the net must read."""
     answers = (guesses + _SIEVE_ERROR).tolist()
     margins, doubted = _in_context(model, reading, chosen, answers, 0)
-    textbook = _textbook_orders(reading, chosen, answers, Head.PLANTED)
-    return sorted({*doubted, *textbook}) if textbook or max(margins) > _WORTH_CONTEXT else []
+    glaring = _textbook_orders(reading, chosen, answers, Head.PLANTED)
+    glaring += (gated > _GLARING).nonzero()[0].tolist()
+    return sorted({*doubted, *glaring}) if glaring or max(margins) > _WORTH_CONTEXT else []
 
 
 def score(
@@ -90,7 +95,7 @@ def _textbook_orders(
 
 
 def _for_length(reading: Reading) -> float:
-    return min(math.log(max(len(reading.rows) / _SHORT_TEXT, 1)), _MOST_FOR_LENGTH)
+    return min(math.log(max(len(reading.rows) / SHORT_TEXT, 1)), _MOST_FOR_LENGTH)
 
 
 def _in_context(
