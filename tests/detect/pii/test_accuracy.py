@@ -121,3 +121,9 @@ def test_a_name_is_not_lost_among_rare_words(detector, values):
 def test_a_single_clue_is_enough(detector, marked):
     text, spans = cases.parse(marked)
     assert detector.find(text) == spans
+
+
+@pytest.mark.parametrize("before", ["", RARE_WORDS])
+@pytest.mark.parametrize("name", ["shaurya rajagopal", "temidayo ilupeju", "adesua balogun"])
+def test_a_name_of_unknown_words_is_found_in_lower_case(detector, values, name, before):
+    assert values(detector, f"{before}The ticket is assigned to {name} now.") == [(name, "PERSON")]

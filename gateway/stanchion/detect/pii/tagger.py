@@ -93,7 +93,11 @@ class Tagger:
 
     def _in_english(self, tokens: Tokens) -> list[Guess]:
         entries = self._english.lexicon.entries(tokens.hashes)
-        triggers = (entries & tokens.cases).nonzero()[0]
+        triggering = entries & tokens.cases
+        # Two unknown words in a row may be a name in lower case, which the screen cannot judge.
+        strangers = tokens.plain_pairs(entries == self._english.lexicon.unknown)
+        triggering[strangers] = True
+        triggers = triggering.nonzero()[0]
         if not len(triggers):
             return []
         read = _near(triggers, _READ, len(entries))
@@ -103,6 +107,8 @@ class Tagger:
             triggers = read.searchsorted(triggers)
             windows = rows.T.take(triggers[:, None] + SCREENED, axis=0, mode="clip")
             kept = triggers[self._screen.run(["scores"], {"windows": windows})[0][:, 0] > 0]
+            if len(strangers):
+                kept = np.append(kept, read.searchsorted(strangers))
             if not len(kept):
                 return []
             if len(kept) < len(triggers) / 2:

@@ -22,6 +22,7 @@ _BYTE = np.arange(256, dtype=np.uint32)
 # What each half of that sum adds to the shape's row.
 _LETTER_SHAPES = np.add.outer(8 * _BYTE.clip(0, 3), 2 * _BYTE.clip(0, 3)).ravel()
 _OTHER_SHAPES = np.add.outer(256 * _BYTE.clip(0, 1), 32 * _BYTE.clip(0, 7)).ravel()
+_PLAIN_WORD = _LETTER_SHAPES[3 * _LOWER]  # three small letters or more, and nothing else
 _TRIPLE = np.arange(1, 4)[:, None]
 _TRIPLE_WEIGHTS = np.array([31, 7, 1], np.uint32)
 # One bit each, in a token and in the low end of a lexicon entry.
@@ -107,6 +108,14 @@ class Tokens:
         shapes += self.cases.take(chosen) >> 1  # one if capitalized
         return shapes
 
+    def plain_pairs(self, among: NDArray[np.bool_]) -> Indexes:
+        """Where two of these tokens follow each other, and both are words in lower case."""
+        pairs = (among[1:] & among[:-1]).nonzero()[0]
+        if not len(pairs):
+            return pairs
+        plain = self.shapes(np.append(pairs, pairs + 1)).astype(np.uint8) == _PLAIN_WORD
+        return pairs.compress(plain.reshape(2, -1).all(0))
+
     def affixes(self, chosen: Indexes) -> Hashes:
         """A hash of each token's first three characters, and then of each one's last three."""
         starts = self.starts.take(chosen)
@@ -137,14 +146,14 @@ class Lexicon:
 
     def __init__(self, hashes: Hashes, rows: Hashes, triggers: NDArray[np.uint8] | int = 0) -> None:
         entries = rows << _CASE_BITS | triggers
-        self._unknown = entries[0]
-        self._slots = np.full(1 << self._ENTRY_BITS, self._unknown)
+        self.unknown = entries[0]
+        self._slots = np.full(1 << self._ENTRY_BITS, self.unknown)
         self._slots[hashes >> self.SLOT_SHIFT] = hashes << self._ENTRY_BITS | entries
 
     def entries(self, hashes: Hashes) -> Hashes:
         entries = self._slots.take(hashes >> self.SLOT_SHIFT)
         entries ^= hashes << self._ENTRY_BITS
-        entries[entries >= 1 << self._ENTRY_BITS] = self._unknown
+        entries[entries >= 1 << self._ENTRY_BITS] = self.unknown
         return entries
 
 
