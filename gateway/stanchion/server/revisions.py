@@ -81,6 +81,7 @@ class Reloader:
                 await asyncio.sleep(0.1)  # An editor may still be writing.
                 if now == stamp(self._path, self._config) and (old := await self._reload(now)):
                     retiring.create_task(old.retire())
+                    del old  # Its resent histories would stay in memory until the next reload.
 
     async def _reload(self, now: Stamp) -> Revision | None:
         """Returns the revision that was replaced."""
