@@ -1,8 +1,10 @@
 """A request that takes over an earlier one's history gives what reading it whole would give."""
 
 import asyncio
+import gc
 import json
 import random
+import tracemalloc
 from types import SimpleNamespace
 
 import pytest
@@ -372,6 +374,28 @@ async def test_a_request_that_is_cancelled_holds_up_no_other_scan(worker):
     await asyncio.sleep(0)
     first.cancel()
     assert EMAIL.encode() not in (await asyncio.wait_for(second, 5))["sent"]
+
+
+@pytest.mark.parametrize("place", ["arguments", "result"])
+@pytest.mark.parametrize("opening", ["", f"{EMAIL} —", "😀", f"{EMAIL} 😀"])
+async def test_histories_stay_within_their_memory(scanner, opening, place):
+    limit = 2 << 20
+    worker = Worker(scanner, limit)
+    tracemalloc.start()
+    try:
+        for number in range(12):
+            text = f"{number} {opening} {FILLER * 10}"
+            first = (text, "ok") if place == "arguments" else ("x", text)
+            items = [user("Go."), *step(CHAT_API, *first, 0), *step(CHAT_API, "x", "ok", 1)]
+            await worker.read(CHAT_API, {"model": "m", "messages": items})
+        worker.request = None
+        gc.collect()
+        with_histories, _ = tracemalloc.get_traced_memory()
+        worker._revision.histories = None
+        gc.collect()
+        assert limit / 8 < with_histories - tracemalloc.get_traced_memory()[0] <= limit
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_full_cache_keeps_what_is_in_use_and_gives_up_what_is_not(monkeypatch):

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,7 +12,7 @@ import msgspec
 from stanchion.core import jsonio
 from stanchion.core.beginnings import Key
 from stanchion.core.errors import Malformed
-from stanchion.dialects.view import BasicDialect
+from stanchion.dialects.view import BasicDialect, Text
 from stanchion.pipeline.exchange import Exchange
 from stanchion.pipeline.history import History
 from stanchion.pipeline.intake import Intake
@@ -24,8 +25,9 @@ _NEEDLE = 64  # a longer one is slow to prepare
 _CACHE_MARK = re.compile(rb'"cache_control"\s*:\s*\{')
 _BETWEEN_ITEMS = re.compile(rb"[\s,]*")
 
-# Memory in bytes. A byte is kept as sent, as up to two bytes of text, as UTF-8, and as sent on.
-_PER_BYTE, _PER_NODE, _PER_PIECE, _PER_FINDING, _PER_KNOWN_VALUE = 5, 100, 700, 500, 1000
+# Memory in bytes. A byte is kept as sent, as sent on, and as text, which mostly takes under three.
+_AS_JSON, _AS_TEXT = 2, 3
+_PER_NODE, _PER_PIECE, _PER_FINDING, _PER_KNOWN_VALUE = 100, 700, 500, 1000
 
 
 class Body:
@@ -140,11 +142,22 @@ def _weight(items: bytes, pieces: Sequence[Piece]) -> int:
     nodes = len(items) - len(items.translate(None, b",:[{"))
     findings = sum([len(piece.scan.findings) + len(piece.scan.passages) for piece in pieces])
     return (
-        _PER_BYTE * len(items)
+        (_AS_JSON + _AS_TEXT) * len(items)
+        + sum([max(0, _as_text(piece) - _AS_TEXT * len(piece.raw)) for piece in pieces])
         + _PER_NODE * nodes
         + _PER_PIECE * len(pieces)
         + _PER_FINDING * findings
     )
+
+
+def _as_text(piece: Piece) -> int:
+    """One emoji makes every character four bytes. Masking, and parsing a call, each add a copy."""
+    raw, place = piece.raw, piece.place
+    size, as_utf8 = sys.getsizeof(raw), 0 if raw.isascii() else len(raw)
+    if isinstance(place, Text):
+        return size * (1 if place.sent is None else 2) + as_utf8
+    parsed = 4 * len(raw) if "\\u" in raw else size
+    return size + (1 + 2 * bool(piece.known[0])) * (parsed + as_utf8 + len(raw))
 
 
 @functools.cache
