@@ -47,6 +47,13 @@ class Origin(Struct, array_like=True):
     asked: str = ""  # the arguments of the call that returned it
 
 
+class Unsent(Struct):
+    """The end of a stored conversation that the gateway answered, so that the provider lacks it."""
+
+    items: list[Any]  # redacted, as the provider is to get them
+    uninspected: list[str]
+
+
 class Memory(Struct, omit_defaults=True):
     """A session is a log of these, each holding what one request added."""
 
@@ -59,6 +66,7 @@ class Memory(Struct, omit_defaults=True):
     notes: dict[str, list[Any]] = {}  # by turn: the items that we put after it
     owed: dict[str, dict[str, list[Any]]] = {}  # by stored response: answers to withheld calls
     stored: dict[str, list[str]] = {}  # by stored response: its model, and its id upstream
+    unsent: dict[str, Unsent] = {}  # by stored response of the gateway's own
     holds: dict[str, bool] = {}  # True while the model has not heard of the decision
     steps: dict[str, Step] = {}
     counted: dict[str, bool] = {}  # calls whose outcome has been recorded
@@ -83,6 +91,7 @@ _MOST = {
     "notes": 1000,
     "owed": 1000,
     "stored": 5000,
+    "unsent": 100,
     "holds": 1000,
     "steps": 1000,
     "counted": 5000,

@@ -1,10 +1,13 @@
 """Keeps the provider's view of a conversation whole, although the client saw an edited one."""
 
 from stanchion.actions.action import Action
+from stanchion.core import jsonio
 from stanchion.core.jsonio import JsonObject
 from stanchion.dialects.view import Dialect, Reply, Turn
 from stanchion.doors.model.calls import Verdict
 from stanchion.doors.model.visit import Visit
+from stanchion.pipeline.memory import Unsent
+from stanchion.pipeline.pieces import Piece
 from stanchion.pipeline.proposals import proposal_links
 from stanchion.pipeline.transcript import step_name
 from stanchion.pipeline.vault import NOTE
@@ -19,6 +22,7 @@ class Continuity:
         self._session = visit.session
         self.hidden: list[JsonObject] = []  # attempts that were refused before the client saw them
         self._spliced: set[str] = set()
+        self._mapped_back = False
 
     async def take_results(self) -> None:
         """Count each new result once, and keep what a later request will not repeat."""
@@ -56,7 +60,7 @@ class Continuity:
     def map_back(self) -> None:
         """Put back the turns that the provider knows, and what we told it between them."""
         visit, memory = self._visit, self._session.memory
-        request = visit.request
+        request, self._mapped_back = visit.request, True
         if self._exchange.agent.pii.note:
             request.add_system_note(NOTE)
         if memory.splices or memory.notes:
@@ -71,8 +75,33 @@ class Continuity:
             for call_id, items in memory.owed.get(id, {}).items():
                 if call_id not in answered:
                     request.insert_after(None, items)
+            if id in memory.unsent:
+                request.insert_after(None, memory.unsent[id].items)
             if id in memory.stored and memory.stored[id][1] != id:
                 request.continue_from(memory.stored[id][1])
+
+    async def keep_unsent(self, reply: Reply, text: str) -> None:
+        """Keep this turn and our answer to it for the request that continues the reply."""
+        visit, screening = self._visit, self._visit.intake.screening
+        request, exchange = visit.request, self._exchange
+        if not request.stored:
+            return
+        # A person's answer is redacted as it would be in a history that the client resends.
+        piece = Piece(text, exchange.digest(text), None)
+        await exchange.revision.scanner.scan([piece], exchange.profile.left_types)
+        screening.learn(piece, newest=False)
+        if not self._mapped_back:
+            self.map_back()
+        request.follow(self._dialect.text_reply(request.model, screening.redactor.mask(piece)), [])
+        # A copy, since other requests may share these items.
+        items = jsonio.decode(jsonio.encode(request.body.get(self._dialect.history) or []))
+        self._session.remember("unsent", reply.id, Unsent(items, [*request.uninspected]))
+
+    def pass_on_unsent(self, reply: Reply) -> None:
+        """For a reply whose own turn is not kept."""
+        for id in self._visit.request.continues:
+            if unsent := self._session.memory.unsent.get(id):
+                self._session.remember("unsent", reply.id, unsent)
 
     async def decided_holds(self) -> list[Action]:
         """Those that the model has not heard of."""
@@ -162,7 +191,7 @@ class Continuity:
             links.update(await proposal_links(self._exchange, session, released))
         if stored:
             session.remember("stored", reply.id, [model, reply.upstream_id])
-            if reply.usage:
+            if model and reply.usage:  # An answer of ours says nothing of the context's size.
                 session.mark("context", reply.usage.input + reply.usage.output)
         await self._exchange.save(session, links)
 

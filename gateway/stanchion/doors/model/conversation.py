@@ -63,7 +63,8 @@ class _Conversation:
                 raise
             self._exchange.refused(spent)
             self._exchange.record.status = 200
-            await delivery.say(configured)
+            # Policy may not have seen this turn, and no cap would limit how many are kept.
+            await delivery.say(configured, keep_turn=False)
             return
         await delivery.deliver(reply, verdicts, self._ask)
 

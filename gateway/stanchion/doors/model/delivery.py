@@ -68,7 +68,7 @@ class Delivery:
         decision = await rule_on(self._visit, parked.findings)
         await self._deliver_held(reply, verdicts, decision, parked)
 
-    async def say(self, text: str) -> None:
+    async def say(self, text: str, *, keep_turn: bool = True) -> None:
         """Answer in the model's place."""
         visit = self._visit
         reply = self._dialect.text_reply(visit.requested_model, text)
@@ -77,6 +77,10 @@ class Delivery:
         reply.upstream_id = next(
             (stored[id][1] for id in visit.request.continues if id in stored), ""
         )
+        if keep_turn:
+            await self._continuity.keep_unsent(reply, text)
+        else:
+            self._continuity.pass_on_unsent(reply)
         await self._continuity.save(reply, "", [])
         self._dispatch.live = False
         await self._send(reply)

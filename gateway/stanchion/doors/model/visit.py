@@ -49,6 +49,11 @@ class Visit:
         self.session = session
         self.intake = await self._body.screen(session)
         self.history, self.request = self._body.history, self._body.history.request
+        for id in self.request.continues:
+            # These go to the provider with this request, so policy and the estimate count them.
+            if unsent := session.memory.unsent.get(id):
+                self.request.uninspected = [*unsent.uninspected, *self.request.uninspected]
+                exchange.record.uninspected = tuple(self.request.uninspected)
         self.transcript = Transcript(exchange, session, self.history)
         self.filters = Filters(self.intake.screening, self.transcript, self.request)
         self.spending = Spending(exchange, session)
