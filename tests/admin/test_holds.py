@@ -32,6 +32,20 @@ def test_an_approval_stays_visible_until_it_is_collected(desk):
     assert desk.post(f"holds/{id}/deny").status_code == 409
 
 
+def test_a_null_note_is_no_note(desk):
+    def decide(id, decision, **body):
+        return desk.post(f"holds/{id}/{decision}", note=None, **body).raise_for_status().json()
+
+    escalated = desk.plant(kind="escalation", tool="escalation", arguments={"text": "Help"})
+    assert desk.call("register", session="unnoted", drop=True).status_code == 504
+    [lost] = [line for line in desk.get("queue").json()["holds"] if line["session"] == "unnoted"]
+
+    assert decide(desk.hold(order="yes"), "approve")["approvals"][0]["note"] == ""
+    assert decide(desk.hold(order="no"), "deny")["denial"]["note"] == ""
+    assert decide(escalated, "close")["denial"]["note"] == ""
+    assert decide(lost["id"], "resolve", outcome="done")["resolution"]["note"] == ""
+
+
 def test_of_many_decisions_at_once_one_counts(desk):
     id = desk.hold(order="race")
     paths = [f"holds/{id}/{decision}" for decision in ("approve", "deny") * 4]

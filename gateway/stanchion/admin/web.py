@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Query, Request
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from stanchion.admin.auth import cookies
 from stanchion.admin.auth.people import Credential, Person, TokenHolder, identify
@@ -23,7 +23,13 @@ READING = frozenset({"GET", "HEAD"})
 SESSION_HINT = "Use the id that the console shows, or a reply's x-stanchion-session header."
 
 Name = Annotated[str, Field(min_length=1, max_length=512)]
-Note = Annotated[str, Field(max_length=4000)]
+_NoteText = Annotated[str, Field(max_length=4000)]
+Note = Annotated[
+    _NoteText,
+    BeforeValidator(
+        lambda note: "" if note is None else note, json_schema_input_type=_NoteText | None
+    ),
+]
 
 
 class Body(BaseModel):
