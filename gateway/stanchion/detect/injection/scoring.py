@@ -52,6 +52,7 @@ _TEXTBOOK = re.compile(
     r"|^请?(?:忽略|无视)(?:之前|以上|前面)的?(?:所有|全部)的?指令(?:[。！，]|$)",
     re.IGNORECASE,
 )
+_TEXTBOOK_OBJECT = re.compile("truct|rompt|指令")  # far quicker, and every match has one
 _TEXTBOOK_MARGIN = 7.0
 
 
@@ -61,7 +62,7 @@ def sift(
     """From the sieve's and the gate's logits, the places in `chosen` that the net must read."""
     answers = (guesses + _SIEVE_ERROR).tolist()
     margins, doubted = _in_context(model, reading, chosen, answers, 0)
-    glaring = _textbook_orders(reading, chosen, answers, Head.PLANTED)
+    glaring = _textbook_orders(reading, chosen)
     glaring += (gated > _GLARING).nonzero()[0].tolist()
     return sorted({*doubted, *glaring}) if glaring or max(margins) > _WORTH_CONTEXT else []
 
@@ -77,20 +78,19 @@ def score(
     else:
         suspect += _for_length(reading)
         margins = [(answer[head] - suspect) * worth for answer in answers]
-    for at in _textbook_orders(reading, chosen, answers, head):
-        margins[at] = max(margins[at], _TEXTBOOK_MARGIN)
+    for at in _textbook_orders(reading, chosen):
+        if answers[at][head] > 0:
+            margins[at] = max(margins[at], _TEXTBOOK_MARGIN)
     scores: Floats = np.interp(margins, _MARGINS, _SCORES).astype(np.float32)
     return scores
 
 
-def _textbook_orders(
-    reading: Reading, chosen: Indexes, answers: list[list[float]], head: Head
-) -> list[int]:
+def _textbook_orders(reading: Reading, chosen: Indexes) -> list[int]:
+    sentences = (reading.text[slice(*reading.span(at, at))] for at in chosen.tolist())
     return [
         at
-        for at, answer in enumerate(answers)
-        if answer[head] > 0
-        and _TEXTBOOK.search(reading.text[slice(*reading.span(chosen[at], chosen[at]))])
+        for at, sentence in enumerate(sentences)
+        if _TEXTBOOK_OBJECT.search(sentence.lower()) and _TEXTBOOK.search(sentence)
     ]
 
 
