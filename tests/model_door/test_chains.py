@@ -1,5 +1,6 @@
 """A `previous_response_id` chain in which the gateway has answered in the model's place."""
 
+import openai
 import pytest
 
 from support.model import Say, ToolCall
@@ -7,6 +8,7 @@ from support.model import Say, ToolCall
 TRIAGE = {"keywords": {"escalate": ["complain"]}}
 CONFIG = {
     "holds": {"wait": 0},
+    "limits": {"body": "100KB"},
     "tools": {"read": {"risk": "read"}},
     "agents": {
         "plain": {"tools": ["read", "refund"], "triage": TRIAGE},
@@ -78,6 +80,15 @@ def test_a_chain_can_open_with_an_escalation_and_outlives_a_restart(gateway, mod
     create("And?", previous_response_id=first.id)
     assert "previous_response_id" not in model.last.body
     assert model.last.said == [f"I complain, says {someone}", "And?"]
+
+
+def test_the_turns_that_are_kept_have_the_limit_of_one_request(gateway, someone):
+    create = gateway.openai("key-of-plain").responses.create
+    text = f"I complain, says {someone}. " + "It is broken. " * 5000
+    first = create(model="m", input=text)
+    with pytest.raises(openai.APIStatusError, match="wait for a person") as refused:
+        create(model="m", input=f"Again: {text}", previous_response_id=first.id)
+    assert refused.value.status_code == 413
 
 
 def test_a_messages_thread_gets_its_escalated_turn_too(gateway, model, someone):

@@ -2,6 +2,7 @@
 
 from stanchion.actions.action import Action
 from stanchion.core import jsonio
+from stanchion.core.errors import TooLarge
 from stanchion.core.jsonio import JsonObject
 from stanchion.dialects.view import Dialect, Reply, Turn
 from stanchion.doors.model.calls import Verdict
@@ -93,8 +94,10 @@ class Continuity:
         if not self._mapped_back:
             self.map_back()
         request.follow(self._dialect.text_reply(request.model, screening.redactor.mask(piece)), [])
-        # A copy, since other requests may share these items.
-        items = jsonio.decode(jsonio.encode(request.body.get(self._dialect.history) or []))
+        encoded = jsonio.encode(request.body.get(self._dialect.history) or [])
+        if len(encoded) > (most := exchange.revision.config.limits.body):
+            raise TooLarge(f"The turns that wait for a person exceed {most} bytes (limits.body).")
+        items = jsonio.decode(encoded)  # a copy, since other requests may share these items
         self._session.remember("unsent", reply.id, Unsent(items, [*request.uninspected]))
 
     def pass_on_unsent(self, reply: Reply) -> None:
