@@ -70,28 +70,28 @@ def test_an_escalated_turn_reaches_the_model_once_and_in_its_place(chain, model)
     assert spoken(model.last) == [("user", "Thanks")]
 
 
-def test_a_chain_can_open_with_an_escalation_and_outlives_a_restart(gateway, model, someone):
+def test_a_chain_can_open_with_an_escalation_and_outlives_a_restart(gateway, model):
     def create(text, **fields):
         return gateway.openai("key-of-plain").responses.create(model="m", input=text, **fields)
 
-    first = create(f"I complain, says {someone}")
+    first = create("I complain about the door")
     gateway.stop()
     gateway.start()
     create("And?", previous_response_id=first.id)
     assert "previous_response_id" not in model.last.body
-    assert model.last.said == [f"I complain, says {someone}", "And?"]
+    assert model.last.said == ["I complain about the door", "And?"]
 
 
-def test_the_turns_that_are_kept_have_the_limit_of_one_request(gateway, someone):
+def test_the_turns_that_are_kept_have_the_limit_of_one_request(gateway):
     create = gateway.openai("key-of-plain").responses.create
-    text = f"I complain, says {someone}. " + "It is broken. " * 5000
+    text = "I complain about the roof. " + "It is broken. " * 5000
     first = create(model="m", input=text)
     with pytest.raises(openai.APIStatusError, match="wait for a person") as refused:
         create(model="m", input=f"Again: {text}", previous_response_id=first.id)
     assert refused.value.status_code == 413
 
 
-def test_a_messages_thread_gets_its_escalated_turn_too(gateway, model, someone):
+def test_a_messages_thread_gets_its_escalated_turn_too(gateway, model):
     def create(text, **thread):
         return gateway.anthropic("key-of-plain").messages.create(
             model="claude-test",
@@ -101,10 +101,10 @@ def test_a_messages_thread_gets_its_escalated_turn_too(gateway, model, someone):
         )
 
     first = create("Hello", type="create")
-    second = create(f"I complain, says {someone}", type="continue", previous_message_id=first.id)
+    second = create("I complain about the stairs", type="continue", previous_message_id=first.id)
     create("And?", type="continue", previous_message_id=second.id)
     assert model.last.body["thread"]["previous_message_id"] == first.id
-    assert model.last.said == [f"I complain, says {someone}", "And?"]
+    assert model.last.said == ["I complain about the stairs", "And?"]
 
 
 def test_a_persons_answer_is_kept_too_and_no_value_goes_with_it(chain, model, gateway):
