@@ -23,7 +23,6 @@ class Continuity:
         self._session = visit.session
         self.hidden: list[JsonObject] = []  # attempts that were refused before the client saw them
         self._spliced: set[str] = set()
-        self._mapped_back = False
 
     async def take_results(self) -> None:
         """Count each new result once, and keep what a later request will not repeat."""
@@ -61,7 +60,7 @@ class Continuity:
     def map_back(self) -> None:
         """Put back the turns that the provider knows, and what we told it between them."""
         visit, memory = self._visit, self._session.memory
-        request, self._mapped_back = visit.request, True
+        request = visit.request
         if self._exchange.agent.pii.note:
             request.add_system_note(NOTE)
         if memory.splices or memory.notes:
@@ -82,7 +81,7 @@ class Continuity:
                 request.continue_from(memory.stored[id][1])
 
     async def keep_unsent(self, reply: Reply, text: str) -> None:
-        """Keep this turn and our answer to it for the request that continues the reply."""
+        """After `map_back`: keep this turn and our answer for the request that continues it."""
         visit, screening = self._visit, self._visit.intake.screening
         request, exchange = visit.request, self._exchange
         if not request.stored:
@@ -91,8 +90,6 @@ class Continuity:
         piece = Piece(text, exchange.digest(text), None)
         await exchange.revision.scanner.scan([piece], exchange.profile.left_types)
         screening.learn(piece, newest=False)
-        if not self._mapped_back:
-            self.map_back()
         request.follow(self._dialect.text_reply(request.model, screening.redactor.mask(piece)), [])
         encoded = jsonio.encode(request.body.get(self._dialect.history) or [])
         if len(encoded) > (most := exchange.revision.config.limits.body):

@@ -48,6 +48,7 @@ class _Conversation:
         try:
             route = await self._routing.choose(self._ask)
             decision = await self._routing.admit(route)
+            continuity.map_back()
             if parked and parked.body:
                 await delivery.deliver_again(parked)
                 return
@@ -55,7 +56,6 @@ class _Conversation:
             if answer := await self._persons_answer(decision, decided, parked):
                 await delivery.say(answer)
                 return
-            continuity.map_back()
             continuity.tell([action for action in decided if action.kind == "call"])
             reply, verdicts = await self._final_reply(route, decision)
         except BudgetSpent as spent:
