@@ -12,7 +12,7 @@ import pytest
 from stanchion.config.root import Config, Detectors
 from stanchion.core.beginnings import Beginnings
 from stanchion.core.cache import Recent
-from stanchion.core.errors import Malformed
+from stanchion.core.errors import Malformed, Unavailable
 from stanchion.pipeline.body import Body
 from stanchion.pipeline.exchange import Exchange
 from stanchion.pipeline.identity import Identities
@@ -374,6 +374,37 @@ async def test_a_request_that_is_cancelled_holds_up_no_other_scan(worker):
     await asyncio.sleep(0)
     first.cancel()
     assert EMAIL.encode() not in (await asyncio.wait_for(second, 5))["sent"]
+
+
+@pytest.fixture(params=[("pii", "find"), ("injection", "check")], ids=["pii", "injection"])
+def crashing_text(request, scanner, monkeypatch):
+    name, method = request.param
+    detector, text = getattr(scanner, name), f"The {name} detector cannot read this."
+    detect = getattr(detector, method)
+    monkeypatch.setattr(
+        detector, method, lambda raw, how: 1 / 0 if raw == text else detect(raw, how)
+    )
+    return text
+
+
+@each_api
+async def test_a_crashed_detector_refuses_a_kept_history_every_time(api, worker, crashing_text):
+    body = conversation(api)
+    for _ in range(2):
+        await worker.read(api, body)
+    assert worker.taken_over
+    body[api.history] += step(api, "Looking.", crashing_text, 9)
+    for _ in range(2):
+        with pytest.raises(Unavailable, match="detector"):
+            await worker.read(api, body)
+
+
+async def test_a_crash_in_a_batch_of_scans_refuses_only_its_own_request(worker, crashing_text):
+    texts = (crashing_text, f"Write to {EMAIL} about this: {crashing_text}")
+    reads = (worker.read(CHAT_API, {"model": "m", "messages": [user(text)]}) for text in texts)
+    crashed, beside = await asyncio.gather(*reads, return_exceptions=True)
+    assert isinstance(crashed, Unavailable)
+    assert EMAIL.encode() not in beside["sent"]
 
 
 @pytest.mark.parametrize("place", ["arguments", "result"])
